@@ -1,0 +1,1 @@
+"""Verified timing, and what is made from it."""

@@ -1,0 +1,1 @@
+"""One view per workload, in a module of the same name that offers it as `VIEW`."""

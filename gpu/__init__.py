@@ -1,0 +1,1 @@
+"""CUDA kernels and their launchers. Every module here loads without CuPy."""
