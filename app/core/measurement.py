@@ -1,5 +1,7 @@
 """One implementation's verified timing on one problem."""
 
+from pydantic import Field
+
 from app.core.implementation import Device, Precision
 from app.core.packing import Packable
 
@@ -22,4 +24,5 @@ class Measurement(Packable):
     upload_s: float | None = None
     download_s: float | None = None
     compile_s: float | None = None  # the one-off cost of preparing, and of the first call
+    phases_s: dict[str, float] = Field(default_factory=dict)  # the parts of one step, if separate
     estimated: bool = False  # timed on part of the work, and scaled up
