@@ -98,6 +98,11 @@ class Driver:
             if now >= deadline:
                 return
 
+    @property
+    def next_action_step(self) -> int | None:
+        """Where the next logged action is to be replayed, if any is left."""
+        return self._pending[0].step if self._pending else None
+
     def finish(self) -> None:
         self.advance_to(float("inf"))
 

@@ -16,6 +16,8 @@ class Action(Packable):
     kind: str
     values: dict[str, Any] = Field(default_factory=dict)
     step: int = 0  # how far the run had come
+    # What a drag moves. It replaces the last action logged, if that has its target and step.
+    target: str = ""
 
 
 class Setup(Packable):
@@ -28,6 +30,12 @@ class Setup(Packable):
 
     def with_values(self, **changes: Any) -> "Setup":
         return self.but(values={**self.values, **changes})
+
+    def with_action(self, action: Action) -> "Setup":
+        earlier = self.actions
+        if earlier and action.target and action.target == earlier[-1].target:
+            earlier = earlier[:-1] if earlier[-1].step == action.step else earlier
+        return self.but(actions=(*earlier, action))
 
     def current_values(self) -> dict[str, Any]:
         """The settings, with the live ones as they were last dragged."""

@@ -1,0 +1,218 @@
+"""The titled, labelled plot that every picture in the window is."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy
+
+from app.core.packing import Array
+from app.ui import theme
+from app.ui.plot_parts import Axis, Header, Key, Mark
+
+Span = tuple[float, float]
+ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+
+
+class Band(QGraphicsPathItem):
+    """The area between two curves."""
+
+    def __init__(self, colour: str, opacity: float) -> None:
+        super().__init__()
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setBrush(theme.faded(colour, opacity))
+
+    def set_data(self, x: Array, low: Array, high: Array) -> None:
+        outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
+        self.setPath(pg.arrayToQPath(*outline, connect="all") if len(x) else QPainterPath())
+
+
+class Plot(pg.GraphicsView):
+    """`item` is its PlotItem, `box` its ViewBox, and `x_axis` and `y_axis` its axes.
+
+    With `zoom`, the wheel or + and − zoom, a drag or the arrows pan, and a double click or Home
+    goes back. Positions in signals are the box's own: on a log axis, they are logarithms.
+    """
+
+    hovered = Signal(object)  # (x, y), or None once the pointer has left
+    clicked = Signal(float, float)
+    zoomed = Signal()  # by the user
+
+    def __init__(
+        self,
+        title: str,
+        x: str = "",
+        y: str = "",
+        *,
+        log_x: bool = False,
+        log_y: bool = False,
+        zoom: bool = False,
+        box: Any = None,
+    ) -> None:
+        super().__init__(background=theme.current().surface)
+        self.header, self.x_axis, self.y_axis = Header(), Axis("bottom"), Axis("left")
+        axes = {"bottom": self.x_axis, "left": self.y_axis}
+        self.item = pg.PlotItem(axisItems=axes, viewBox=box, enableMenu=False)
+        self.box = self.item.getViewBox()
+        self.item.layout.removeItem(self.item.titleLabel)
+        self.item.layout.addItem(self.header, 0, 0, 1, 3)
+        self.item.layout.setRowMaximumHeight(0, 1000)
+        self.item.layout.setContentsMargins(8, 5, 10, 4)
+        self.item.hideButtons()
+        self.setCentralItem(self.item)
+        self.setProperty("role", "picture")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(90, 70)
+        self.box.setMouseEnabled(zoom, zoom)
+        self.box.sigRangeChangedManually.connect(self._user_moved)
+        self.user_zoomed = False
+        self._zoom = zoom
+        self._home: tuple[Span | None, Span | None] = (None, None)
+        self._labels: tuple[str, str] | None = None
+        self._note = ""
+        self._pressed = QPointF()
+        self.set_title(title)
+        self.set_labels(x, y)
+        if log_x or log_y:
+            self.item.setLogMode(log_x, log_y)
+
+    def sizeHint(self) -> QSize:
+        return QSize(120, 100)  # equal for all, so that a layout's stretches decide
+
+    @property
+    def title(self) -> str:
+        return self.header.title
+
+    def set_title(self, title: str) -> None:
+        if title != self.header.title:
+            self.header.title = title
+            self.header.arrange()
+            self.setAccessibleName(title)
+
+    def set_labels(self, x: str, y: str) -> None:
+        if (x, y) != self._labels:
+            self._labels = x, y
+            self.x_axis.set_label(x)
+            self.y_axis.set_label(y)
+
+    def set_legend(self, keys: Iterable[Key]) -> None:
+        if (keys := tuple(keys)) != self.header.keys:
+            self.header.keys = keys
+            self.header.arrange()
+
+    def set_note(self, text: str) -> None:
+        """Words in the middle of the plot, that say why it is empty."""
+        if text != self._note:
+            self._note = text
+            for axis in (self.x_axis, self.y_axis):
+                axis.setOpacity(0 if text else 1)
+            self.viewport().update()
+
+    def line(self, name: str, colour: str, width: float = 2, *, dashed: bool = False) -> Any:
+        """A curve to feed with `setData`. With a name, it enters the legend."""
+        pen = pg.mkPen(
+            colour, width=width * self.devicePixelRatioF(), dash=[4, 3] if dashed else None
+        )
+        curve = pg.PlotDataItem(pen=pen, antialias=True, connect="finite")
+        return self._add(curve, name, colour, "dashes" if dashed else "line")
+
+    def dots(self, name: str, colour: str, size: float = 5, *, cross: bool = False) -> Any:
+        """Up to about 5,000 points to feed with `setData`."""
+        style = {"symbol": "x" if cross else "o", "symbolSize": size, "symbolPen": None}
+        points = pg.PlotDataItem(pen=None, symbolBrush=theme.faded(colour, 0.8), **style)
+        return self._add(points, name, colour, "cross" if cross else "dot")
+
+    def band(self, name: str, colour: str, opacity: float = 0.2) -> Band:
+        band = Band(colour, opacity)
+        self._add(band, name, colour, "box", ignoreBounds=True)
+        return band
+
+    def _add(self, item: Any, name: str, colour: str, mark: Mark, **options: bool) -> Any:
+        self.item.addItem(item, **options)
+        if name:
+            self.set_legend((*self.header.keys, Key(name, colour, mark)))
+        return item
+
+    def set_range(self, x: Span | None = None, y: Span | None = None) -> None:
+        """What shows unless the user has zoomed. An axis left as None follows the data."""
+        if (x, y) != self._home:
+            self._home = x, y
+            if not self.user_zoomed:
+                self._go_home()
+
+    def reset_zoom(self) -> None:
+        was_zoomed, self.user_zoomed = self.user_zoomed, False
+        if was_zoomed:
+            self._go_home()
+            self.zoomed.emit()
+
+    def _go_home(self) -> None:
+        x, y = self._home
+        if x or y:
+            self.box.setRange(xRange=x, yRange=y, padding=0)
+        self.box.enableAutoRange(x=x is None, y=y is None)
+
+    def _user_moved(self, *_: Any) -> None:
+        self.user_zoomed = True
+        self.zoomed.emit()
+
+    def position(self, event: QMouseEvent) -> Span | None:
+        """Where `event` is among the data, or None if it is outside them."""
+        place = self.mapToScene(event.position().toPoint())
+        if not self.box.sceneBoundingRect().contains(place):
+            return None
+        point = self.box.mapSceneToView(place)
+        return point.x(), point.y()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = event.position()
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        if not event.buttons():
+            self.hovered.emit(self.position(event))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        still = (event.position() - self._pressed).manhattanLength() < 4
+        if still and event.button() == Qt.MouseButton.LeftButton and (at := self.position(event)):
+            self.clicked.emit(*at)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._pressed = QPointF(-99, -99)  # the release that follows is no click
+        self.reset_zoom()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self.hovered.emit(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if self._zoom and key == Qt.Key.Key_Home:
+            self.reset_zoom()
+        elif self._zoom and key in (Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus):
+            self.box.scaleBy((1.5, 1.5) if key == Qt.Key.Key_Minus else (1 / 1.5, 1 / 1.5))
+            self._user_moved()
+        elif self._zoom and key in ARROWS:
+            (across, down), seen = ARROWS[key], self.box.viewRect()
+            down = down if self.box.yInverted() else -down
+            self.box.translateBy((across * seen.width() / 8, down * seen.height() / 8))
+            self._user_moved()
+        else:
+            event.ignore()
+
+    def drawForeground(self, painter: QPainter, area: QRectF) -> None:
+        if self._note:
+            painter.setPen(theme.faded(theme.current().muted, 1))
+            painter.setFont(theme.font())
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(self.box.sceneBoundingRect().adjusted(8, 0, -8, 0), flags, self._note)
