@@ -2,7 +2,7 @@
 
 import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal
@@ -11,6 +11,7 @@ import resources
 from app.core.check import Oracle
 from app.core.errors import UserError
 from app.core.implementation import Cost, Device, Implementation, Precision, Problem
+from app.core.measurement import Measurement
 from app.core.run import Driver, Run
 from app.core.settings import Control, Settings, Values, controls
 from app.core.setup import SET, Action, Setup
@@ -47,6 +48,9 @@ class Workload(ABC, Generic[Problem]):
     exercise: str  # the implementation whose launcher runs gpu/<name>/skeleton.cu
     awkward: Sequence[Values]  # small settings that catch wrong kernels: 1, primes, ragged blocks
     sweeps: Mapping[str, Sequence[float]]  # the settings worth sweeping, with their usual values
+    # If false, the bars are different jobs, not rivals. Each is timed on `compute` alone, they have
+    # no winner or break-even, and `verdict` speaks for them.
+    race: bool = True
 
     @abstractmethod
     def make_problem(self, setup: Setup) -> Problem:
@@ -82,6 +86,12 @@ class Workload(ABC, Generic[Problem]):
         if self.slots and self.slots[0].name in setup.inputs:
             return set(self.example.model_fields)
         return {name for name, each in self.controls.items() if each.kind in ("column", "columns")}
+
+    def verdict(
+        self, problem: Problem, timed: Callable[[Problem, Implementation[Problem]], Measurement]
+    ) -> str:
+        """The sentence over bars that are no race. `timed` briefly measures whatever it needs."""
+        return ""
 
     def preferred(self, problem: Problem, device: Device) -> Implementation[Problem] | None:
         """The implementation expected to be fastest on `device`, at full precision."""
