@@ -1,6 +1,9 @@
 """A host array paired with its device copy. Data moves only when told to."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ from gpu import runtime
 from gpu.errors import GpuError
 
 Shape = int | tuple[int, ...]
+_pinning = ContextVar("pinning", default=False)
 
 
 def allocate(shape: Shape, dtype: DTypeLike) -> runtime.DeviceArray:
@@ -38,9 +42,28 @@ def copy(target: runtime.DeviceArray, source: runtime.DeviceArray) -> None:
     target.data.copy_from_device_async(source.data, source.nbytes)
 
 
+@contextmanager
+def pinning() -> Iterator[None]:
+    """Tensors made inside the block get a page-locked copy of their host array."""
+    token = _pinning.set(True)
+    try:
+        yield
+    finally:
+        _pinning.reset(token)
+
+
+def _pinned(array: NDArray[Any]) -> NDArray[Any]:
+    memory = runtime.cupy().cuda.alloc_pinned_memory(max(array.nbytes, 1))
+    copied = np.frombuffer(memory, array.dtype, array.size).reshape(array.shape)
+    copied[...] = array
+    return copied
+
+
 class Tensor:
     def __init__(self, host: NDArray[Any]) -> None:
         self.host = np.ascontiguousarray(host)
+        if _pinning.get():
+            self.host = _pinned(self.host)
         self.device = allocate(self.host.shape, self.host.dtype)
 
     @classmethod

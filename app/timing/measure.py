@@ -1,25 +1,27 @@
-"""Verify, then time. Every time that a user sees is read here."""
+"""Verify, then time: one implementation on one problem."""
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from app.core.check import Oracle
+from app.core.check import Check, Oracle
 from app.core.errors import UserError, explain
 from app.core.implementation import Implementation, Job
 from app.core.measurement import Measurement
+from app.core.packing import Array
 from app.core.workload import AnyWorkload
-from gpu import runtime
+from app.timing.clock import FEWEST_REPEATS, Sampler, Work, nothing, wall_seconds
+from app.timing.request import Case
+from gpu import pipeline, runtime, tensor
 from gpu.errors import GpuError
 
 BUDGET_SECONDS = 0.5  # for the repeats of one implementation
-FEWEST_REPEATS, MOST_REPEATS = 5, 25
-SHORT_SECONDS = 2e-3  # under this, Python's launches would show in the device's time
-HOLD_SECONDS = 2e-4
+NOT_HERE = "not measured here"  # the machine's description gives the cause, once
 
 
 @dataclass(frozen=True)
@@ -29,66 +31,140 @@ class Subject:
     workload: AnyWorkload
     problem: Any
     oracle: Oracle
+    checkpoint: Work = nothing  # called often, and never inside a timing; it may raise to stop
 
     @classmethod
-    def of(cls, workload: AnyWorkload, problem: Any) -> "Subject":
-        return cls(workload, problem, workload.oracle(problem))
+    def of(cls, workload: AnyWorkload, problem: Any, checkpoint: Work = nothing) -> "Subject":
+        return cls(workload, problem, workload.oracle(problem), checkpoint)
+
+    @property
+    def steps(self) -> int:
+        return self.workload.steps(self.problem)
 
 
-def measure(
-    subject: Subject, implementation: Implementation[Any], budget: float = BUDGET_SECONDS
-) -> Measurement:
-    """A refusal or a failure gives a measurement that says so, and has no times."""
-    blank = Measurement(
+def untimed(subject: Subject, implementation: Implementation[Any]) -> Measurement:
+    """The implementation's row with no figures yet. It is skipped if it cannot run."""
+    absent = implementation.device == "gpu" and not runtime.available()
+    return Measurement(
         using=implementation.name,
         device=implementation.device,
         precision=implementation.reduced or subject.workload.precision(subject.problem),
         reduced=implementation.reduced is not None,
+        skipped=NOT_HERE if absent else implementation.refusal(subject.problem),
     )
-    if reason := implementation.refusal(subject.problem):
-        return blank.but(skipped=reason)
+
+
+def measure(
+    subject: Subject,
+    implementation: Implementation[Any],
+    budget: float = BUDGET_SECONDS,
+    case: Case = "call",
+) -> Measurement:
+    """A refusal, a failure or a wrong result gives a measurement that says so, with no times."""
+    row = untimed(subject, implementation)
+    if row.skipped:
+        return row
     try:
         with runtime.guarded():
-            return blank.but(**_figures(subject, implementation, budget))
+            return row.but(**_figures(subject, implementation, budget, case))
     except (UserError, GpuError, MemoryError) as error:
-        return blank.but(skipped=explain(error))
+        return row.but(skipped=explain(error))
 
 
-def wall_seconds(*works: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    for work in works:
-        work()
-    return time.perf_counter() - started
+def wrong(check: Check) -> dict[str, Any]:
+    return {"correct": False, "error": check.error, "detail": check.detail}
+
+
+class Trial:
+    """A prepared and warm job, and how many of its steps the budget can pay for."""
+
+    def __init__(
+        self, subject: Subject, implementation: Implementation[Any], budget: float
+    ) -> None:
+        self.subject, self.implementation = subject, implementation
+        self.on_gpu = implementation.device == "gpu"
+        self.wait = runtime.synchronize if self.on_gpu else nothing
+        self.sampler = Sampler(budget, subject.checkpoint)
+        self.count = 1
+
+        started = time.perf_counter()
+        self.job: Job = implementation.prepare(subject.problem)
+        self.call()
+        first = time.perf_counter() - started
+        subject.checkpoint()
+        second = self.call()
+        self.one_off = max(first - sum(second), 0.0)
+        self._one_step = second[1]
+        self._grow(budget / FEWEST_REPEATS)
+
+    def compute(self) -> None:
+        self.job.compute(0, self.count)
+
+    def call(self) -> tuple[float, float, float]:
+        """The wall clock of one real call: its upload, compute and download."""
+        upload = wall_seconds(self.job.upload, self.wait)
+        return upload, self.synchronised(), wall_seconds(self.job.download, self.wait)
+
+    def synchronised(self) -> float:
+        """The wall clock of computing alone."""
+        self.job.reset()
+        self.wait()
+        return wall_seconds(self.compute, self.wait)
+
+    def remainder(self, seconds: float) -> float:
+        """What the steps left out would add to a compute of `seconds`.
+
+        The cost of a first step, such as sorting, is paid once, and is not scaled up.
+        """
+        each = max(seconds - self._one_step, seconds / 2) / max(self.count - 1, 1)
+        return (self.subject.steps - self.count) * each
+
+    def _grow(self, limit: float) -> None:
+        """Raise `count` to all the steps, or to enough of them to tell what the rest would take."""
+        steps, seconds = self.subject.steps, self._one_step
+        while self.count < steps:
+            added, enough = seconds - self._one_step, max(limit, 2 * self._one_step)
+            if added > enough / 2 and self.remainder(seconds) > 2 * enough:
+                return
+            growth = min(16.0, max(2.0, enough / max(added, seconds / 4, 1e-9)))
+            self.count = min(steps, int(self.count * growth))
+            self.subject.checkpoint()
+            seconds = self.synchronised()
+            if seconds > enough / 2 and self.count < steps:
+                # More steps may take another path, whose compiling must not end the search.
+                again = self.synchronised()
+                self.one_off += max(seconds - again, 0.0)
+                seconds = again
 
 
 def _figures(
-    subject: Subject, implementation: Implementation[Any], budget: float
+    subject: Subject, implementation: Implementation[Any], budget: float, case: Case
 ) -> dict[str, Any]:
-    on_gpu = implementation.device == "gpu"
-    wait = runtime.synchronize if on_gpu else lambda: None
-    steps = subject.workload.steps(subject.problem)
-
-    started = time.perf_counter()
-    job = implementation.prepare(subject.problem)
-    _call(job, 1, wait)
-    one_off = time.perf_counter() - started
-    least = _call(job, 1, wait)
-    count = _affordable_steps(job, steps, least[1], budget / FEWEST_REPEATS, wait)
-
-    check = subject.oracle(job, count)
+    if not subject.workload.race:
+        case = "resident"  # any transfer is the job itself
+    elif implementation.device == "cpu":
+        case = "call"
+    with tensor.pinning() if case == "stream" else nullcontext():
+        trial = Trial(subject, implementation, budget)
+    subject.checkpoint()
+    check = subject.oracle(trial.job, trial.count)
     if not check.correct:
-        return {"correct": False, "error": check.error, "detail": check.detail}
+        return wrong(check)
 
-    calls = np.array(_repeat(lambda: _call(job, count, wait), budget))
+    if case == "resident":
+        calls = trial.sampler.repeat(lambda: (0.0, trial.synchronised(), 0.0))
+    else:
+        calls = trial.sampler.repeat(trial.call, 0.3 if case == "stream" else 1.0)
+    upload, wall, download = np.median(calls, axis=0).tolist()
+    totals = _streamed(trial) if case == "stream" else calls.sum(axis=1)
     computes = calls[:, 1]
-    if on_gpu:
-        computes = _device_seconds(job, count, float(np.median(computes)), implementation, budget)
-    # The cost of a first step, such as sorting, is paid once, and is not scaled up.
-    share = (steps - count) / max(count - 1, 1)
-    rest = share * np.maximum(calls[:, 1] - least[1] * (count > 1), calls[:, 1] / 2)
-    growth = 1 + float(np.median(rest / calls[:, 1]))
-    total = np.percentile(calls.sum(axis=1) + rest, (25, 50, 75)).tolist()
-    compute = np.percentile(computes * growth, (25, 50, 75)).tolist()
+    if trial.on_gpu:
+        capturable = implementation.capturable
+        computes = trial.sampler.device_seconds(trial.compute, trial.job.reset, wall, capturable)
+
+    remainder = trial.remainder(wall)
+    total = np.percentile(totals + remainder * totals / np.median(totals), (25, 50, 75)).tolist()
+    compute = np.percentile(computes * (1 + remainder / wall), (25, 50, 75)).tolist()
     return {
         "correct": True,
         "error": check.error,
@@ -96,84 +172,40 @@ def _figures(
         "total_quartiles_s": (total[0], total[2]),
         "compute_s": compute[1],
         "compute_quartiles_s": (compute[0], compute[2]),
-        "upload_s": float(np.median(calls[:, 0])) if on_gpu else 0.0,
-        "download_s": float(np.median(calls[:, 2])) if on_gpu else 0.0,
-        "compile_s": max(one_off - sum(least), 0.0),
-        "estimated": count < steps,
+        "upload_s": upload if trial.on_gpu else 0.0,
+        "download_s": download if trial.on_gpu else 0.0,
+        "compile_s": trial.one_off,
+        "phases_s": _phases(trial),
+        "estimated": trial.count < subject.steps,
     }
 
 
-def _call(job: Job, count: int, wait: Callable[[], None]) -> tuple[float, float, float]:
-    """The wall clock of one real call: its upload, compute and download."""
+def _streamed(trial: Trial) -> Array:
+    """Samples of the time per item, once a pipeline of such jobs is full."""
+    with tensor.pinning():
+        prepare = partial(trial.implementation.prepare, trial.subject.problem)
+        jobs = [trial.job, *(prepare() for _ in range(pipeline.DEPTH - 1))]
 
-    def synchronised(work: Callable[[], object]) -> float:
-        return wall_seconds(work, wait)
-
-    upload = synchronised(job.upload)
-    synchronised(job.reset)
-    return upload, synchronised(lambda: job.compute(0, count)), synchronised(job.download)
-
-
-def _affordable_steps(
-    job: Job, steps: int, first_seconds: float, limit: float, wait: Callable[[], None]
-) -> int:
-    """All the steps, or else about as many as take `limit` more than the first one does."""
-    count, seconds = 1, first_seconds
-    while count < steps:
-        added = seconds - first_seconds
-        if added > limit / 2 and seconds * steps / count > 3 * limit + first_seconds:
-            break
-        growth = 16 if added <= 0 else min(16.0, max(2.0, limit / added))
-        count = min(steps, int(count * growth))
-        job.reset()
-        seconds = wall_seconds(partial(job.compute, 0, count), wait)
-    return count
-
-
-def _repeat(sample: Callable[[], Any], budget: float) -> list[Any]:
-    samples: list[Any] = []
-    deadline = time.perf_counter() + budget
-    while len(samples) < FEWEST_REPEATS or (
-        len(samples) < MOST_REPEATS and time.perf_counter() < deadline
-    ):
-        samples.append(sample())
-    return samples
-
-
-def _device_seconds(
-    job: Job, count: int, wall: float, implementation: Implementation[Any], budget: float
-) -> np.ndarray[Any, Any]:
-    """Samples of the device's own time for `compute`, by CUDA events."""
-
-    def once() -> float:
-        job.reset()
-        return runtime.event_seconds(lambda: job.compute(0, count), HOLD_SECONDS)
-
-    if wall > SHORT_SECONDS:
-        return np.array(_repeat(once, budget / 2))
-
-    repeats = max(1, min(20, int(SHORT_SECONDS / wall)))
-
-    def cycles() -> None:
-        for _ in range(repeats):
+    def stages(job: Job) -> pipeline.Stages:
+        def compute() -> None:
             job.reset()
-            job.compute(0, count)
+            job.compute(0, trial.count)
 
-    def resets() -> None:
-        for _ in range(repeats):
-            job.reset()
+        return job.upload, compute, job.download
 
-    def samples(work: Callable[[], None]) -> np.ndarray[Any, Any]:
-        if implementation.capturable:
-            graph = runtime.capture(work)
-            work, hold = graph.launch, HOLD_SECONDS
-        else:
-            hold = HOLD_SECONDS + 1.5 * wall_seconds(work)
-        work()
-        return np.array(_repeat(lambda: runtime.event_seconds(work, hold), budget / 4)) / repeats
+    with pipeline.flowing([stages(job) for job in jobs]) as turn:
+        return trial.sampler.repeat(lambda: wall_seconds(turn) / len(jobs), 0.7)
 
-    # Each repeat needs its reset, which is no part of the job. What resets take alone comes off,
-    # less what the events themselves take.
-    whole = samples(cycles)
-    alone = float(np.median(samples(resets)) - np.median(samples(lambda: None)))
-    return whole - min(max(alone, 0.0), 0.9 * float(whole.min()))
+
+def _phases(trial: Trial) -> dict[str, float]:
+    """The parts of one step, where the job can run them apart."""
+    phases: dict[str, Callable[[], None]] = getattr(trial.job, "phases", dict)()
+    seconds = {}
+    trial.job.reset()
+    for name, work in phases.items():
+        samples = trial.sampler.repeat(partial(wall_seconds, work, trial.wait), 0.03)
+        if trial.on_gpu:
+            wall, capturable = float(np.median(samples)), trial.implementation.capturable
+            samples = Sampler(0).device_seconds(work, nothing, wall, capturable)
+        seconds[name] = float(np.median(samples))
+    return seconds

@@ -13,7 +13,7 @@ CASES: dict[Case, str] = {
     "resident": "Data already on the GPU",
     "stream": "A stream of inputs, per item",
 }
-Task = Literal["bars", "sweep", "roofline", "pitfalls", "compile", "kernel"]
+Task = Literal["warm", "bars", "sweep", "roofline", "pitfalls", "compile", "kernel"]
 Geometry = Annotated[
     tuple[Annotated[int, Field(ge=1, lt=2**31)], ...], Field(min_length=1, max_length=3)
 ]
@@ -39,6 +39,7 @@ class Remote(Packable):
 class Request(Packable):
     """One task, which fills one part of a report.
 
+    - warm: nothing. It compiles the preferred implementations, and may overlap playback.
     - bars: `results` and the verdict.
     - sweep: `sweep`, over `setting`.
     - roofline: `roofline`, after any bars that are missing.
@@ -55,5 +56,5 @@ class Request(Packable):
     reduced: bool = False  # lets less precise implementations into the verdict
     setting: str = ""
     values: tuple[float, ...] = ()  # of `setting`; the usual ones if empty
-    kernel: UserKernel | None = None
+    kernel: UserKernel | None = None  # the roofline needs it too, to place its bar
     budget_s: float | None = None  # for the repeats of one implementation

@@ -1,0 +1,114 @@
+"""The best that this machine does at each thing, measured once in a process."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from app.core import host
+from app.core.implementation import Precision
+from app.timing.clock import Sampler, Work, nothing, wall_seconds
+from app.timing.findings import Ceilings
+from gpu import ceilings as probes
+from gpu import runtime, tensor
+
+MEGABYTE = 2**20
+BUDGET_SECONDS = 0.02
+CPU_MEMORY_BYTES = 256 * MEGABYTE  # more than a processor's caches hold
+CPU_CACHE_BYTES = MEGABYTE // 8  # for each core
+PRODUCT_SIZE = 512
+
+
+@cache
+def measured(checkpoint: Work = nothing) -> tuple[Ceilings, ...]:
+    sampler = Sampler(BUDGET_SECONDS, checkpoint)
+    return (_gpu(sampler), _cpu(sampler)) if runtime.available() else (_cpu(sampler),)
+
+
+def _cpu(sampler: Sampler) -> Ceilings:
+    cores = host.cores()
+
+    def rate(amount: float, work: Callable[[int, int], object], count: int) -> float:
+        samples = sampler.repeat(lambda: wall_seconds(partial(host.spread, work, count)))
+        return amount / float(samples.min())
+
+    host.require_memory(CPU_MEMORY_BYTES, "Measuring the memory's ceiling")
+    data = np.ones(CPU_MEMORY_BYTES // 4, np.int32)
+    source, target = data.reshape(2, -1)
+    read = rate(data.nbytes, lambda a, b: data[a:b].max(), data.size)
+    copy = rate(data.nbytes, lambda a, b: np.copyto(target[a:b], source[a:b]), source.size)
+    # A stride of zero has each core go over its own few kilobytes many times, in one call.
+    small = data[: cores * CPU_CACHE_BYTES // 4].reshape(cores, 1, -1)
+    again = np.broadcast_to(small, (cores, 2048, small.shape[-1]))
+    cached = rate(again.nbytes, lambda a, b: again[a:b].max(), cores)
+
+    def arithmetic(precision: Precision) -> float:
+        """Every core multiplies matrices of its own, so that none waits for another."""
+        shape = (cores, 4, PRODUCT_SIZE, PRODUCT_SIZE)
+        factor, products = np.ones(shape[2:], precision), np.empty(shape, precision)
+        factors = np.broadcast_to(factor, shape)
+        with threadpool_limits(1):
+            return rate(
+                2.0 * PRODUCT_SIZE * products.size,
+                lambda a, b: np.matmul(factors[a:b], factor, out=products[a:b]),
+                cores,
+            )
+
+    return Ceilings(
+        device="cpu",
+        memory_bytes_per_s=max(read, copy),
+        cache_bytes_per_s=max(cached, read, copy),
+        cache_bytes=CPU_MEMORY_BYTES / 2,
+        operations_per_s={"float32": arithmetic("float32"), "float64": arithmetic("float64")},
+    )
+
+
+def _gpu(sampler: Sampler) -> Ceilings:
+    card = runtime.device()
+
+    def best(each: Iterable[probes.Probe]) -> float:
+        def rate(probe: probes.Probe) -> float:
+            samples = sampler.repeat(lambda: runtime.event_seconds(probe.work, 1e-4), 0.25)
+            return probe.amount / float(samples.min())
+
+        return max(map(rate, each))
+
+    def tensor_cores(precision: Precision) -> float:
+        """On the largest matrices that take only some milliseconds."""
+        size, rate = 1024, best([probes.tensor_cores(precision, 1024)])
+        while size < 8192 and 2 * (2 * size) ** 3 / rate < 0.01:
+            size *= 2
+            rate = max(rate, best([probes.tensor_cores(precision, size)]))
+        return rate
+
+    rates: dict[Precision, float] = {
+        "float32": best([probes.arithmetic("float")]),
+        "float64": best([probes.arithmetic("double")]),
+    }
+    float64_tensor = 0.0
+    with suppress(ImportError):  # without cuBLAS, the tensor cores have no ceiling to show
+        rates["float16"] = tensor_cores("float16")
+        if card.capability >= 80:
+            rates["tf32"], float64_tensor = tensor_cores("tf32"), tensor_cores("float64")
+    memory = best(probes.memory(min(2048 * MEGABYTE, card.memory_bytes // 8)))
+    cached = best(probes.memory(card.l2_bytes // 4, passes=64))
+    pageable = best(probes.transfers(16 * MEGABYTE))
+    with tensor.pinning():
+        pinned = best(probes.transfers(256 * MEGABYTE))
+    calls = sampler.repeat(lambda: wall_seconds(probes.idle, runtime.synchronize))
+    launches = sampler.device_seconds(probes.idle, nothing, float(np.median(calls)), True)
+    return Ceilings(
+        device="gpu",
+        memory_bytes_per_s=memory,
+        cache_bytes_per_s=max(cached, memory),
+        cache_bytes=2 * card.l2_bytes,  # up to here, a repeat finds much of its data still in L2
+        operations_per_s=rates,
+        float64_tensor_per_s=float64_tensor if float64_tensor > 1.2 * rates["float64"] else None,
+        pageable_bytes_per_s=pageable,
+        pinned_bytes_per_s=pinned,
+        launch_s=float(np.median(launches)),
+        call_s=float(np.median(calls)),
+        multiprocessors=card.multiprocessors,
+    )

@@ -1,0 +1,68 @@
+"""What an implementation does in a whole job: its arithmetic, its bytes and its launches."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.core.implementation import Implementation
+from app.timing.clock import wall_seconds
+from app.timing.findings import KernelUse
+from app.timing.measure import Subject, Trial
+from app.timing.wire import Profile
+from gpu import runtime
+
+
+def take(subject: Subject, implementation: Implementation[Any], budget: float) -> Profile:
+    cost = (implementation.cost or subject.workload.cost)(subject.problem)
+    unit = cost.unit or implementation.reduced or subject.workload.precision(subject.problem)
+    profile = Profile(device=implementation.device, cost=cost, unit=unit)
+    on_gpu = implementation.device == "gpu"
+    if not on_gpu and cost.operations is not None:
+        return profile
+
+    with runtime.recording() if on_gpu else nullcontext([]) as earlier:
+        trial = Trial(subject, implementation, budget)
+    scale = subject.steps / trial.count
+    trial.job.reset()
+    with runtime.recording() as launches:
+        trial.compute()
+    if cost.operations is None and (count := getattr(trial.job, "operations", None)):
+        profile = profile.but(cost=replace(cost, operations=count() * scale))
+    if not on_gpu:
+        return profile
+
+    def queueing() -> float:
+        trial.job.reset()
+        trial.wait()
+        queued = wall_seconds(trial.compute)
+        return queued / (queued + wall_seconds(trial.wait))
+
+    # A job that replays a graph launched its kernels while it built it, and they are not counted.
+    kernels = _uses(launches, scale) if launches else _uses(earlier, 0)
+    shares = replace(trial.sampler, budget=0).repeat(queueing)
+    return profile.but(kernels=kernels, queueing=float(np.median(shares)))
+
+
+def _uses(launches: Sequence[runtime.Launch], scale: float) -> tuple[KernelUse, ...]:
+    by_kernel: dict[str, list[runtime.Launch]] = {}
+    for launch in launches:
+        by_kernel.setdefault(launch.kernel, []).append(launch)
+    uses = []
+    for name, each in by_kernel.items():
+        largest = max(each, key=lambda launch: math.prod(launch.grid))
+        uses.append(
+            KernelUse(
+                kernel=name,
+                launches=round(len(each) * scale) if len(each) > 1 or not scale else 1,
+                grid=largest.grid,
+                block=largest.block,
+                registers=largest.registers,
+                shared_bytes=largest.shared_bytes,
+                occupancy=largest.occupancy,
+            )
+        )
+    return tuple(uses)
