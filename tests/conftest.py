@@ -10,6 +10,7 @@ from hypothesis import settings
 from app.cli.main import main
 from gpu import runtime
 
+pytest_plugins = ["tests.ui_driver"]
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

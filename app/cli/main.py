@@ -1,20 +1,18 @@
 """`kernelscope`: the window, or one of the commands."""
 
 import importlib
-import os
 import sys
 from pathlib import Path
 
 import click
 
-from app import __version__
-
-# Each is the module of that name in this package, which offers `command`.
-COMMANDS = ("fit", "train", "gradients", "convolve", "bench", "doctor", "serve")
+from app import __version__, system
+from app.core.errors import SHOWN_ERRORS, UserError, explain
+from app.system import COMMANDS
 
 
 class _Commands(click.Group):
-    """Loads only the command that is asked for. Any other word is a file for the window."""
+    """Loads only the command asked for, from its module here. Any other word is a file."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -36,15 +34,15 @@ class _Commands(click.Group):
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 def window(file: Path | None) -> None:
-    places = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, places)):
-        click.echo(
-            "There is no display for the window. `kernelscope --help` lists the commands that "
-            "need none: fit, train, gradients, convolve, bench and doctor.",
-            err=True,
-        )
+    if not system.has_display():
+        click.echo(system.NO_DISPLAY, err=True)
         sys.exit(2)
-    from app.ui.application import show
+    try:
+        from app.ui.application import show
+    except ImportError:
+        if packages := system.missing_qt_packages():
+            raise UserError(f"Qt cannot start. {system.install_advice(packages)}") from None
+        raise
 
     sys.exit(show(file))
 
@@ -67,7 +65,6 @@ def kernelscope(ctx: click.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    from app.core.errors import SHOWN_ERRORS, explain
     from gpu import runtime
 
     try:

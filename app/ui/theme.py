@@ -1,5 +1,7 @@
 """Colours and type. Widgets read them as they are built, and are built anew when they change."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from string import Template
@@ -55,6 +57,17 @@ def current() -> Theme:
     return _current
 
 
+@contextmanager
+def using(theme: Theme) -> Iterator[None]:
+    """Pictures that are built and painted inside the block take these colours."""
+    global _current
+    before, _current = _current, theme
+    try:
+        yield
+    finally:
+        _current = before
+
+
 def faded(colour: str, opacity: float) -> QColor:
     result = QColor(colour)
     result.setAlphaF(opacity)
@@ -97,6 +110,7 @@ def _colour_table(scale: Scale, theme: Theme) -> Array:
 def apply(application: QApplication, theme: Theme) -> None:
     global _current
     _current = theme
+    application.setStyleSheet("")  # a sheet holds on to the fonts that it first met
     application.setStyle("Fusion")
     palette, role = QPalette(QColor(theme.window)), QPalette.ColorRole
     for colour, roles in (

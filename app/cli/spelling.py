@@ -1,0 +1,56 @@
+"""The command line that does what a tab is set to."""
+
+import os
+import shlex
+import subprocess
+
+from app.cli.options import flag
+from app.core.data import Data
+from app.core.errors import UserError
+from app.core.settings import spell
+from app.core.setup import Setup
+from app.core.workload import AnyWorkload
+
+
+def command_words(workload: AnyWorkload, setup: Setup, using: str | None) -> list[str]:
+    """The workload's own command for a user's file, and otherwise `bench`."""
+    inputs, values = dict(setup.inputs), setup.current_values()
+    first = inputs.pop(workload.slots[0].name, None) if workload.slots else None
+    words = [workload.command] if first and workload.command else ["bench", workload.name]
+    if first:
+        words += [_path(first), *first.origin.flags]
+        base = workload.checked(Setup(workload=workload.name)).values
+    else:
+
+        def differences(preset: str) -> int:
+            return sum(
+                values[name] != each for name, each in workload.preset(preset).values.items()
+            )
+
+        nearest = min(workload.presets, key=differences)
+        words += ["--preset", nearest]
+        base = workload.preset(nearest).values
+    for slot, data in inputs.items():
+        words += [flag(slot), _path(data)]
+    hidden = workload.hidden(setup)
+    for name, value in values.items():
+        if name not in hidden and value != base[name]:
+            if isinstance(value, bool):
+                words.append(flag(name if value else f"no_{name}"))
+            else:
+                words += [flag(name), spell(value)]
+    return words + (["--using", using] if using else [])
+
+
+def command_line(workload: AnyWorkload, setup: Setup, using: str | None) -> str:
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["kernelscope", *command_words(workload, setup, using)])
+
+
+def _path(data: Data) -> str:
+    if not data.origin.path:
+        raise UserError(
+            f"A command needs a file, and {data.origin.name} was pasted or came with an "
+            "experiment. Open it from its file first."
+        )
+    return data.origin.path

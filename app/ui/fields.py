@@ -1,0 +1,227 @@
+"""One widget for each kind of setting."""
+
+import math
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app.core.settings import AUTO, Control, spell
+from app.ui.labels import Line, label, tip
+
+NOTCHES = 400
+
+
+class Slider(QSlider):
+    """The wheel moves it only once it has the focus, so that scrolling a form changes nothing."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+class Picker(QComboBox):
+    """A list that does not widen its window, and that scrolling a form does not change."""
+
+    def __init__(self, characters: int = 8) -> None:
+        super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus, maxVisibleItems=24)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(characters)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Field(QWidget):
+    edited = Signal(object)  # a value, or typed text
+
+    def __init__(self, control: Control) -> None:
+        super().__init__()
+        self.control = control
+        self.rows, self.row = QVBoxLayout(self), QHBoxLayout()
+        self.rows.setContentsMargins(0, 0, 0, 0)
+        self.rows.setSpacing(1)
+        self.row.setSpacing(5)
+        self.rows.addLayout(self.row)
+        tip(self, control.help)
+
+    def set_value(self, value: Any, resolved: Any) -> None:
+        """`resolved` is what the run worked out, for a value of None."""
+        raise NotImplementedError
+
+    def set_columns(self, names: tuple[str, ...]) -> None:
+        """The columns of the user's table."""
+
+
+class NumberField(Field):
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self._low, self._high = control.span or (control.low, control.high)
+        self._stops = _stops(self._low, self._high, control)
+        self._shown: Any = ()
+        self.slider, self.box = Slider(), QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+        self.slider.setRange(0, len(self._stops) - 1)
+        self.slider.setPageStep(max(1, len(self._stops) // 10))
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.00000"))
+        self.auto = QPushButton(AUTO)
+        self.auto.setProperty("role", "flat")
+        tip(self.auto, "Let Kernelscope work this value out.", f"{control.label}: automatic")
+        limits = f"From {spell(control.low)} to {spell(control.high)}."
+        for widget in (self.slider, self.box):
+            tip(widget, f"{control.help} {limits}", control.label)
+        self.row.addWidget(Line(control.label + (f" ({control.unit})" if control.unit else "")), 1)
+        self.row.addWidget(self.auto)
+        self.row.addWidget(self.box)
+        self.rows.addWidget(self.slider)
+        self.slider.valueChanged.connect(self._slid)
+        self.box.editingFinished.connect(self._typed)
+        self.auto.clicked.connect(lambda: self.edited.emit(None))
+
+    def _slid(self, index: int) -> None:
+        self.edited.emit(spell(self._stops[index]))
+
+    def _typed(self) -> None:
+        if self.box.isModified():
+            self.box.setModified(False)
+            self._shown = ()
+            self.edited.emit(self.box.text())
+
+    def set_value(self, value: Any, resolved: Any) -> None:
+        if (value, resolved) == self._shown:
+            return
+        self._shown = value, resolved
+        if not self.box.isModified():
+            self.box.setText("" if value is None else spell(value))
+            self.box.setCursorPosition(0)
+        worked_out = f"{resolved:.3g}" if isinstance(resolved, float) else spell(resolved)
+        self.box.setPlaceholderText(AUTO if resolved is None else f"{AUTO} {worked_out}")
+        self.auto.setVisible(self.control.default is None and value is not None)
+        if self.slider.property("role") != (role := AUTO if value is None else ""):
+            self.slider.setProperty("role", role)
+            self.slider.style().polish(self.slider)
+        number = resolved if value is None else value
+        number = number[0] if isinstance(number, tuple) and number else number
+        if isinstance(number, int | float) and not self.slider.isSliderDown():
+            number = min(number, self._stops[-1])
+            nearest = min(range(len(self._stops)), key=lambda at: abs(self._stops[at] - number))
+            self.slider.blockSignals(True)
+            self.slider.setValue(nearest)
+            self.slider.blockSignals(False)
+
+
+def _stops(low: float, high: float, control: Control) -> list[float]:
+    """The round values that a slider stops at."""
+    shares = [notch / NOTCHES for notch in range(NOTCHES + 1)]
+    if control.log:
+        first = low or (1 if control.whole else high / 1e6)
+        values = [float(f"{first * (high / first) ** share:.2g}") for share in shares]
+        # Hardware likes powers of two.
+        values += [2**power for power in range(40)] if control.whole else []
+    else:
+        digits = 2 - math.floor(math.log10((high - low) / 2))
+        values = [round(low + (high - low) * share, digits) for share in shares]
+    inside = (value for value in (low, *values, high) if low <= value <= high)
+    return sorted({round(value) if control.whole else value for value in inside})
+
+
+class ChoiceField(Field):
+    """One of the setting's options, or a column of the user's table."""
+
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self.picker = Picker(12)
+        tip(self.picker, control.help, control.label)
+        self.row.addWidget(Line(control.label), 1)
+        self.row.addWidget(self.picker, 1)
+        self._columns: tuple[str, ...] | None = None
+        self.set_columns(())
+        self.picker.activated.connect(lambda: self.edited.emit(self.picker.currentData()))
+
+    def set_columns(self, names: tuple[str, ...]) -> None:
+        names = names if self.control.kind == "column" else ()
+        if names != self._columns:
+            self._columns = names
+            self.picker.clear()
+            if self.control.default is None:
+                self.picker.addItem(AUTO, None)
+            for option in (*self.control.options, *names):
+                self.picker.addItem(spell(option), option)
+
+    def set_value(self, value: Any, resolved: Any) -> None:
+        if self.control.default is None:
+            known = value is None and resolved is not None
+            self.picker.setItemText(0, f"{AUTO}: {spell(resolved)}" if known else AUTO)
+        self.picker.setCurrentIndex(0 if value is None else self.picker.findData(value))
+        self.picker.setPlaceholderText(spell(value))
+
+
+class ToggleField(Field):
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self.check = QCheckBox(control.label)
+        tip(self.check, control.help, control.label)
+        self.row.addWidget(self.check)
+        self.check.clicked.connect(lambda: self.edited.emit(self.check.isChecked()))
+
+    def set_value(self, value: Any, resolved: Any) -> None:
+        self.check.setChecked(bool(resolved if value is None else value))
+
+
+class ColumnsField(Field):
+    def __init__(self, control: Control) -> None:
+        super().__init__(control)
+        self.list = QListWidget(uniformItemSizes=True)
+        self.list.setFixedHeight(7 * self.fontMetrics().height())
+        tip(self.list, control.help, control.label)
+        self.auto = QPushButton(AUTO)
+        self.auto.setProperty("role", "flat")
+        self.row.addWidget(label(control.label), 1)
+        self.row.addWidget(self.auto)
+        self.rows.addWidget(self.list)
+        self._columns: tuple[str, ...] = ()
+        self.list.itemChanged.connect(self._ticked)
+        self.auto.clicked.connect(lambda: self.edited.emit(None))
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.list.item(row) for row in range(self.list.count())]
+
+    def _ticked(self) -> None:
+        ticked = (item for item in self._items() if item.checkState() == Qt.CheckState.Checked)
+        self.edited.emit(tuple(item.text() for item in ticked))
+
+    def set_columns(self, names: tuple[str, ...]) -> None:
+        if names != self._columns:
+            self._columns = names
+            self.list.clear()
+            self.list.addItems(names)
+
+    def set_value(self, value: Any, resolved: Any) -> None:
+        chosen = set((resolved if value is None else value) or ())
+        self.auto.setVisible(value is not None)
+        self.list.blockSignals(True)
+        for item in self._items():
+            ticked = item.text() in chosen
+            item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
+        self.list.blockSignals(False)
+
+
+def field_for(control: Control) -> Field:
+    kinds = {"slider": NumberField, "toggle": ToggleField, "columns": ColumnsField}
+    return kinds.get(control.kind, ChoiceField)(control)

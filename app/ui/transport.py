@@ -1,0 +1,121 @@
+"""Play, step, restart, the position in the run, its pace, and what it runs on."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
+from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
+
+from app.ui import theme
+from app.ui.draft import Draft
+from app.ui.fields import Picker, Slider
+from app.ui.labels import Line, label, tip
+from app.ui.player import PACES
+from app.ui.stage import Frame
+
+_BAR = ((0, 2), (3, 2), (3, 14), (0, 14))
+_SHAPES = {  # polygons on a 16 by 16 grid
+    "play": [((4, 2), (14, 8), (4, 14))],
+    "pause": [[(x + 3, y) for x, y in _BAR], [(x + 10, y) for x, y in _BAR]],
+    "step": [((2, 2), (10, 8), (2, 14)), [(x + 11, y) for x, y in _BAR]],
+    "restart": [[(x + 2, y) for x, y in _BAR], ((14, 2), (6, 8), (14, 14))],
+}
+
+
+def _icon(name: str) -> QIcon:
+    image = QPixmap(64, 64)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(theme.current().text))
+        for corners in _SHAPES[name]:
+            painter.drawPolygon(QPolygonF([QPointF(4 * x, 4 * y) for x, y in corners]))
+    return QIcon(image)
+
+
+class Transport(QWidget):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__()
+        self._draft, self._player = draft, draft.player
+        self._icons = {name: _icon(name) for name in _SHAPES}
+        self._listed: object = None
+        self.play = self._button("play", "Play or pause (Space).")
+        self.step = self._button("step", "Do one step (full stop). A comma goes back one.")
+        self.restart = self._button("restart", "Start the run again (Ctrl+R).")
+        self.position, self.count = Slider(), Line(role="muted")
+        self.position.setMinimumWidth(60)
+        tip(self.position, "Drag to go back and forth through the run.", "position in the run")
+        widest = f"100,000 of 100,000 {draft.workload.step_name}"
+        self.count.setFixedWidth(self.fontMetrics().horizontalAdvance(widest))
+        self.pace, self.using = Picker(5), Picker(20)
+        self.pace.addItems(list(PACES))
+        self.pace.setCurrentText(self._player.pace)
+        tip(self.pace, "How long a run takes to unfold. No timing comes from playback.", "pace")
+        self.using.setAccessibleName("running on")
+
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.play, self.step, self.restart, self.position, self.count):
+            row.addWidget(widget, widget is self.position)
+        for text, picker in (("pace", self.pace), ("running on", self.using)):
+            row.addSpacing(4)
+            row.addWidget(label(text, "muted"))
+            row.addWidget(picker)
+
+        self.play.clicked.connect(self.toggle)
+        self.step.clicked.connect(lambda: self.move_by(1))
+        self.restart.clicked.connect(draft.restart)
+        self.position.valueChanged.connect(self._player.seek)
+        self.pace.textActivated.connect(lambda pace: setattr(self._player, "pace", pace))
+        self.using.activated.connect(lambda: draft.set_using(self.using.currentData()))
+        self._player.playing_changed.connect(self._show_playing)
+        self._player.waiting.connect(self._show_waiting)
+        self._show_playing(self._player.playing)
+
+    def _button(self, name: str, help: str) -> QToolButton:
+        button = QToolButton(icon=self._icons[name])
+        tip(button, help, name)
+        return button
+
+    def toggle(self) -> None:
+        self._player.set_playing(not self._player.playing)
+
+    def move_by(self, steps: int) -> None:
+        if frame := self._player.frame:
+            self._player.seek(0 if frame.at_end and steps > 0 else max(frame.step + steps, 0))
+
+    def _show_playing(self, playing: bool) -> None:
+        self.play.setIcon(self._icons["pause" if playing else "play"])
+        self.play.setAccessibleName("pause" if playing else "play")
+
+    def _show_waiting(self, waiting: bool) -> None:
+        if waiting:
+            self.count.setText("preparing and compiling…")
+        elif self._player.frame:
+            self.set_frame(self._player.frame)
+
+    def set_frame(self, frame: Frame) -> None:
+        self.count.setText(f"{frame.step:,} of {frame.length:,} {self._draft.workload.step_name}")
+        if not self.position.isSliderDown():
+            self.position.blockSignals(True)
+            self.position.setRange(0, min(frame.length, 2**31 - 1))
+            self.position.setPageStep(max(1, self.position.maximum() // 20))
+            self.position.setValue(min(frame.step, 2**31 - 1))
+            self.position.blockSignals(False)
+        if (listed := (frame.using, frame.refusals, self._draft.using)) != self._listed:
+            self._listed = listed
+            self._list_implementations(frame)
+
+    def _list_implementations(self, frame: Frame) -> None:
+        workload, picker = self._draft.workload, self.using
+        running = workload.implementation(frame.using)
+        chosen = frame.refusals and not self._draft.using
+        picker.clear()
+        picker.addItem(f"auto: {running.device.upper()} {running.name}" if chosen else "auto", None)
+        for row, each in enumerate(workload.implementations, 1):
+            refusal = frame.refusals.get(each.name)
+            picker.addItem(f"{each.device.upper()} {each.name}", each.name)
+            picker.setItemData(row, refusal or each.idea, Qt.ItemDataRole.ToolTipRole)
+            if refusal:
+                picker.setItemData(row, 0, Qt.ItemDataRole.UserRole - 1)  # the item's flags
+        picker.setCurrentIndex(max(picker.findData(self._draft.using), 0))
+        tip(picker, running.idea)

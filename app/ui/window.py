@@ -1,0 +1,213 @@
+"""The main window: a tab for each workload, each built when it is first shown."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QContextMenuEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QFont,
+    QKeyEvent,
+)
+from PySide6.QtWidgets import (
+    QApplication,
+    QHBoxLayout,
+    QMainWindow,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app import workloads
+from app.core import host
+from app.core.wording import counted
+from app.timing.kept import Kept
+from app.ui import theme
+from app.ui.documents import Documents
+from app.ui.draft import Draft
+from app.ui.keeping import preferences
+from app.ui.labels import Line, label
+from app.ui.menus import Menus
+from app.ui.tab import Tab
+from app.ui.timing.lab import Lab
+from gpu import runtime
+
+NAMES = tuple(workloads.TITLES)
+SAY_MILLISECONDS = 6000
+TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+
+
+class Window(QMainWindow):
+    _probed = Signal()
+
+    def __init__(self, first: str = NAMES[0], *, timing: bool = True) -> None:
+        super().__init__(acceptDrops=True)
+        self.drafts: dict[str, Draft] = {}
+        self.tabs: dict[str, Tab] = {}
+        self.lab, self.timing = Lab(self), timing
+        saved: Any = preferences()
+        self.colours: str = saved.value("colours", "system", str)
+        self.type_scale: float = saved.value("type_scale", 1.0, float)
+        self._base_font = QApplication.font()
+        self._no_gpu = ""
+        self._apply_look()
+        self._lay_out()
+        self.documents = Documents(self)
+        self.menus = Menus(self)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+        if saved.contains("geometry"):
+            self.restoreGeometry(saved.value("geometry"))
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+        self._prober = ThreadPoolExecutor(1, thread_name_prefix="probe")
+        self._probed.connect(self._show_machine, Qt.ConnectionType.QueuedConnection)
+        self.bar.setCurrentIndex(NAMES.index(first))
+        self.bar.currentChanged.connect(self._switch)
+        self._switch()
+        self._prober.submit(runtime.available).add_done_callback(lambda _: self._probed.emit())
+
+    def _lay_out(self) -> None:
+        self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.bar.setAccessibleName("workloads")
+        for title in workloads.TITLES.values():
+            self.bar.addTab(title)
+        self.purpose, self.machine = Line(role="muted"), label(role="heading")
+        self._said = QTimer(self, singleShot=True, interval=SAY_MILLISECONDS)
+        self._said.timeout.connect(self._show_purpose)
+        self._stack = QStackedWidget()
+        header = QHBoxLayout()
+        header.setContentsMargins(0, 0, 10, 0)
+        header.setSpacing(14)
+        header.addWidget(self.bar)
+        header.addWidget(self.purpose, 1)
+        header.addWidget(self.machine)
+        self.setCentralWidget(centre := QWidget())
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(header)
+        column.addWidget(self._stack, 1)
+
+    @property
+    def name(self) -> str:
+        return NAMES[self.bar.currentIndex()]
+
+    @property
+    def tab(self) -> Tab:
+        return self.tab_of(self.name)
+
+    def tab_of(self, name: str) -> Tab:
+        if name not in self.drafts:
+            draft = self.drafts[name] = Draft(workloads.load(name), self)
+            draft.accepted_changed.connect(self.documents.note_change)
+        if name not in self.tabs:
+            tab = self.tabs[name] = Tab(self.drafts[name], self.lab)
+            tab.set_no_gpu(self._no_gpu)
+            self.documents.attach(tab)
+            self._stack.addWidget(tab)
+        return self.tabs[name]
+
+    def show_tab(self, name: str) -> Tab:
+        self.bar.setCurrentIndex(NAMES.index(name))
+        return self.tab
+
+    def say(self, text: str) -> None:
+        """News that needs no answer takes the place of the tab's purpose for a moment."""
+        self.purpose.setText(text)
+        self._said.start()
+
+    def _show_purpose(self) -> None:
+        self.purpose.setText(self.tab.draft.workload.purpose)
+
+    def _switch(self) -> None:
+        shown = self.tab
+        for tab in self.tabs.values():
+            if tab is not shown:
+                tab.rest()
+        self._stack.setCurrentWidget(shown)
+        shown.player.set_active(True)
+        shown.panel.set_active(self.timing)
+        self._show_purpose()
+
+    def set_timing(self, timing: bool) -> None:
+        self.timing = timing
+        self._switch()
+
+    def _show_machine(self) -> None:
+        self._no_gpu = runtime.refusal() or ""
+        card = "no GPU" if self._no_gpu else runtime.device().name
+        self.machine.setText(f"{card} · {counted(host.cores(), 'CPU core')}")
+        for tab in self.tabs.values():
+            tab.set_no_gpu(self._no_gpu)
+
+    def set_look(self, colours: str, type_scale: float) -> None:
+        """Build the tabs anew in these colours and type. Their runs carry on."""
+        self.colours, self.type_scale = colours, type_scale
+        kept: dict[str, Kept] = {name: tab.panel.kept() for name, tab in self.tabs.items()}
+        for tab in self.tabs.values():
+            tab.retire()
+            self._stack.removeWidget(tab)
+        self.tabs.clear()
+        self._apply_look()
+        for name, timing in kept.items():
+            self.tab_of(name).panel.restore(timing)
+        self._switch()
+
+    def change_type(self, notches: int) -> None:
+        nearest = min(TYPE_SCALES, key=lambda scale: abs(scale - self.type_scale))
+        index = min(max(TYPE_SCALES.index(nearest) + notches, 0), len(TYPE_SCALES) - 1)
+        self.set_look(self.colours, TYPE_SCALES[index] if notches else 1.0)
+
+    def _follow_system(self) -> None:
+        if self.colours == "system":
+            self.set_look(self.colours, self.type_scale)
+
+    def _apply_look(self) -> None:
+        system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = system_dark if self.colours == "system" else self.colours == "dark"
+        font = QFont(self._base_font)
+        font.setPointSizeF(font.pointSizeF() * self.type_scale)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.setFont(font)
+        theme.apply(application, theme.DARK if dark else theme.LIGHT)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Keys that no button or box has taken."""
+        if event.key() == Qt.Key.Key_Space:
+            self.tab.transport.toggle()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.tab.enlarge(None)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.menus.offer_for_picture(event.globalPos())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.documents.take(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if reason := self.documents.keeper.close():
+            self.tab.draft.show_error(f"{reason} Save your work, or quit again to give it up.")
+            event.ignore()
+            return
+        saved = preferences()
+        saved.setValue("geometry", self.saveGeometry())
+        saved.setValue("colours", self.colours)
+        saved.setValue("type_scale", self.type_scale)
+        saved.sync()
+        self.hide()
+        for tab in self.tabs.values():
+            tab.rest()
+        self.lab.close()
+        for draft in self.drafts.values():
+            draft.player.close()
+        self._prober.shutdown()
+        QApplication.setFont(self._base_font)
+        event.accept()
