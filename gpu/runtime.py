@@ -118,6 +118,11 @@ def _found() -> Device | str:
         return _failure or _probe()
 
 
+def probed() -> bool:
+    """Whether the device has been looked for, so that asking about it takes no time."""
+    return _probe.cache_info().currsize > 0
+
+
 def available() -> bool:
     return isinstance(_found(), Device)
 
@@ -282,7 +287,7 @@ def synchronize() -> None:
 
 def release_memory() -> None:
     """Give back the memory that no array holds."""
-    if _probe.cache_info().currsize and available():
+    if probed() and available():
         cupy().get_default_memory_pool().free_all_blocks()
         cupy().get_default_pinned_memory_pool().free_all_blocks()
 

@@ -73,6 +73,17 @@ class Tensor:
         clear(tensor.device, 255)
         return tensor
 
+    def part(self, start: int, stop: int | None) -> "Tensor":
+        """`[start:stop]` of the first axis, in the same memory."""
+        part = object.__new__(Tensor)
+        part.host, part.device = self.host[start:stop], self.device[start:stop]
+        return part
+
+    def peek(self) -> NDArray[Any]:
+        """What the device holds, as a new array. `host` stays as it is."""
+        values: NDArray[Any] = self.device.get()
+        return values
+
     def upload(self) -> None:
         self.device.set(self.host)
 

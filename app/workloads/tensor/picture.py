@@ -1,0 +1,108 @@
+"""What one frame of the Tensor tab shows."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.core.packing import Array
+from app.core.shading import Region, Scale, Shade, limits_of, shade
+from app.workloads.tensor.layout import Shape
+
+MOST_MARKS = 32, 64  # down and across. With more cells in sight, a mark covers several.
+MOST_BORDERS = 256
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What the user has zoomed in on."""
+
+    mosaic: Region | None = None
+    strip: Region | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """One element, found in each picture."""
+
+    cell: Region
+    strip: Region
+    text: str
+
+
+@dataclass(frozen=True)
+class TensorSnapshot:
+    shape: Shape
+    dtype: str
+    host: Shade
+    device: Shade | None
+    strip: Shade  # a row for each copy
+    planes: tuple[Region, ...]  # of the mosaic, unless there are too many to tell apart
+    strip_planes: tuple[Region, ...]
+    differing: tuple[Region, ...]
+    strip_differing: tuple[Region, ...]
+    host_stale: bool
+    device_stale: bool
+    no_device: str  # why the device side is empty, if it is
+    status: str
+    cursor: Place | None  # how far playback has come
+
+
+def _thinned(start: int, stop: int, most: int) -> Array:
+    return np.arange(start, stop, math.ceil((stop - start) / max(most, 1)))
+
+
+def _cells(copies: list[Array], done: int, offsets: Array) -> Array:
+    """Each copy at `offsets`. The device's is blank from `done` on."""
+    cells = np.array([copy[offsets] for copy in copies], np.float64)
+    cells[1:, offsets >= done] = np.nan
+    return cells
+
+
+def shades(
+    copies: list[Array], done: int, shape: Shape, mosaic: Region, strip: Region, most: int
+) -> list[Shade]:
+    """The strip, then the mosaic of each copy, on one colour scale."""
+    rows = _thinned(mosaic.top, mosaic.bottom, most)
+    columns = _thinned(mosaic.left, mosaic.right, most)
+    planes = _cells(copies, done, shape.offsets(rows, columns))
+    line = _cells(copies, done, _thinned(strip.left, strip.right, 2 * most))
+    ends = np.array([limits_of(cells, "sequential") for cells in (planes, line)])
+    scale: Scale = "diverging" if ends.min() < 0 else "sequential"
+    limits = limits_of(ends, scale)
+
+    def placed(cells: Array, whole: tuple[int, int], region: Region) -> Shade:
+        made = shade(cells, scale, limits=limits, most=(len(cells), cells.shape[1]))
+        complete = cells.shape == (region.bottom - region.top, region.right - region.left)
+        return replace(made, shape=whole, region=region, numbers=made.numbers if complete else None)
+
+    mosaics = [placed(cells, shape.mosaic, mosaic) for cells in planes]
+    return [placed(line, (len(copies), shape.size), strip), *mosaics]
+
+
+def marks(mask: Array, region: Region) -> tuple[Region, ...]:
+    """Each cell of `region`, or each block of cells, where `mask` is set."""
+    seen = mask[region.top : region.bottom, region.left : region.right]
+    few = seen.size <= math.prod(MOST_MARKS)
+    rows, columns = (
+        _thinned(0, size, size if few else most)
+        for size, most in zip(seen.shape, MOST_MARKS, strict=True)
+    )
+    blocks = np.logical_or.reduceat(np.logical_or.reduceat(seen, columns, axis=1), rows)
+    down = [*(rows + region.top).tolist(), region.bottom]
+    across = [*(columns + region.left).tolist(), region.right]
+    found = np.argwhere(blocks).tolist()
+    return tuple(Region(down[r], across[c], down[r + 1], across[c + 1]) for r, c in found)
+
+
+def plane_borders(shape: Shape, copies: int) -> tuple[tuple[Region, ...], tuple[Region, ...]]:
+    """Each channel of each sample: in the mosaic, and in the strip."""
+    planes, (height, width) = shape.samples * shape.channels, shape[2:]
+    if planes > MOST_BORDERS:
+        return (), ()
+    size = height * width
+    corners = (shape.cell(plane * size) for plane in range(planes))
+    return (
+        tuple(Region(at.top, at.left, at.top + height, at.left + width) for at in corners),
+        tuple(Region(0, plane * size, copies, (plane + 1) * size) for plane in range(planes)),
+    )

@@ -1,0 +1,1 @@
+"""The Tensor tab's kernels: small changes to a tensor, and copies on the device."""
