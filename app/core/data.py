@@ -23,6 +23,8 @@ class Column(Packable):
     labels: tuple[str, ...] = ()
     unit: str = ""
     strays: dict[int, str] = Field(default_factory=dict)  # 0-based row: a word among numbers
+    # UTF-8 bytes per row, for exports: the cell as written where its value says less (007), or b"".
+    written: PackedArray | None = None
 
 
 class Table(Packable):

@@ -1,0 +1,141 @@
+"""PNG, JPEG and TIFF pictures, upright and at their own depth."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from app.core.data import Picture
+from app.core.errors import UserError
+from app.core.host import require_memory
+from app.core.packing import Array
+from app.files import limits, progress
+from app.files.arrays import origin_of
+from app.files.atomic import replacing
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+_SIGNATURES = {
+    "png": (b"\x89PNG\r\n\x1a\n",),
+    "jpeg": (b"\xff\xd8\xff",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+}
+_DEPTHS = {  # what each kind of file can hold
+    ".png": ("uint8", "uint16"),
+    **dict.fromkeys((".jpg", ".jpeg"), ("uint8",)),
+    **dict.fromkeys((".tif", ".tiff"), ("uint8", "uint16", "float32")),
+}
+_BAND_BYTES = 2**24
+
+
+def picture_format(start: bytes) -> str | None:
+    """The format of a file that starts with these bytes, whatever its name says."""
+    return next((name for name, signs in _SIGNATURES.items() if start.startswith(signs)), None)
+
+
+def read_picture(path: Path) -> Picture:
+    import OpenImageIO as oiio
+
+    with path.open("rb") as stream:
+        format_name = picture_format(stream.read(8))
+    if not format_name:
+        raise UserError(f"{path.name} is not a PNG, JPEG or TIFF picture. Save it as one.")
+    oiio.attribute("imageinput:strict", 1)  # or the missing part of a cut JPEG reads as grey
+    config = oiio.ImageSpec()
+    config.attribute("oiio:UnassociatedAlpha", 1)
+    source = oiio.ImageInput.open(str(path), config)
+    if not source:
+        raise _damaged(path, oiio.geterror())
+    try:
+        spec = source.spec()
+        planes = _read_planes(source, path)
+        alpha_index = spec.alpha_channel
+    finally:
+        source.close()
+    if not 0 < alpha_index < len(planes):
+        return Picture(origin=origin_of(path), pixels=planes)
+    last = alpha_index == len(planes) - 1
+    pixels = planes[:-1] if last else np.delete(planes, alpha_index, axis=0)
+    return Picture(origin=origin_of(path), pixels=pixels, alpha=planes[alpha_index])
+
+
+def _read_planes(source: Any, path: Path) -> Array:
+    """(channels, height, width), read in bands so that only one copy is ever whole."""
+    spec = source.spec()
+    height, width, channels = spec.height, spec.width, spec.nchannels
+    limits.require_at_most(limits.PIXELS, height * width, "pixels", path.name)
+    stored = str(spec.format)
+    dtype = np.dtype(stored if stored in ("uint8", "uint16") else np.float32)
+    require_memory(height * width * channels * dtype.itemsize, path.name)
+
+    # EXIF orientations 5 to 8 swap the axes, and all but 1 and 5 mirror one or both.
+    orientation = spec.get_int_attribute("Orientation", 1)
+    swapped = orientation in (5, 6, 7, 8)
+    planes = np.empty((channels, width, height) if swapped else (channels, height, width), dtype)
+    as_stored = planes.swapaxes(1, 2) if swapped else planes
+    down, across = (
+        -1 if orientation in mirrored else 1 for mirrored in ((3, 4, 6, 7), (2, 3, 7, 8))
+    )
+    as_stored = as_stored[:, ::down, ::across]
+
+    unit = spec.tile_height or spec.get_int_attribute("tiff:RowsPerStrip", 1)
+    unit = max(1, min(unit, height))
+    rows = max(1, _BAND_BYTES // (spec.scanline_bytes() * unit)) * unit
+    bits = spec.get_int_attribute("oiio:BitsPerSample", 16)
+    for top in range(0, height, rows):
+        progress.report(top / height)
+        span = (spec.y + top, spec.y + min(top + rows, height))
+        if spec.tile_width:
+            sides = (spec.x, spec.x + width, *span, spec.z, spec.z + 1)
+            band = source.read_tiles(0, 0, *sides, 0, channels, spec.format)
+        else:
+            band = source.read_scanlines(0, 0, *span, spec.z, 0, channels, spec.format)
+        if band is None or source.has_error:
+            raise _damaged(path, source.geterror())
+        if stored == "uint16" and 8 < bits < 16:
+            band >>= 16 - bits  # the library stretches a camera's 12 bits over 16
+        with np.errstate(over="ignore", invalid="ignore"):
+            as_stored[:, top : top + rows] = band.reshape(-1, width, channels).transpose(2, 0, 1)
+    return planes
+
+
+def _damaged(path: Path, cause: str) -> UserError:
+    first = cause.strip().partition("\n")[0].replace(str(path), path.name).rstrip(".")
+    return UserError(f"{path.name} is cut short or damaged ({first}). Copy or save it again.")
+
+
+def write_picture(path: Path, pixels: Array, alpha: Array | None = None) -> None:
+    """`pixels` is (channels, height, width). Values are written as given, never scaled."""
+    import OpenImageIO as oiio
+
+    suffix = path.suffix.lower()
+    if suffix not in _DEPTHS:
+        raise UserError(f"{path.name}: a picture's name must end in .png, .tif or .jpg.")
+    if pixels.dtype.name not in _DEPTHS[suffix]:
+        raise UserError(f"{path.name} cannot hold {pixels.dtype} values. Save as .tif or .npy.")
+    colours, height, width = pixels.shape
+    if "float32" not in _DEPTHS[suffix] and colours not in (1, 3):
+        raise UserError(f"{path.name} cannot hold {colours} channels. Save as .tif or .npy.")
+    if alpha is not None and suffix in (".jpg", ".jpeg"):
+        raise UserError(f"{path.name} cannot hold transparency. Save as .png or .tif.")
+
+    planes = [*pixels] if alpha is None else [*pixels, _at_depth(alpha, pixels.dtype)]
+    spec = oiio.ImageSpec(width, height, len(planes), pixels.dtype.name.replace("float32", "float"))
+    names = {1: ["Y"], 3: ["R", "G", "B"]}.get(colours, [f"channel{n}" for n in range(colours)])
+    spec.channelnames = names if alpha is None else [*names, "A"]
+    spec.alpha_channel = -1 if alpha is None else colours
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    spec.attribute("png:compressionLevel", 3)
+    with replacing(path) as scratch:
+        output = oiio.ImageOutput.create(scratch.name)
+        written = output.open(str(scratch), spec) and output.write_image(np.stack(planes, axis=-1))
+        if not (output.close() and written):
+            raise OSError(output.geterror().partition("\n")[0].replace(str(scratch), path.name))
+
+
+def _at_depth(alpha: Array, dtype: np.dtype[Any]) -> Array:
+    """Opaque is the largest whole number of a depth, or 1.0."""
+    if alpha.dtype == dtype:
+        return alpha
+    old, new = (np.iinfo(each).max if each.kind == "u" else 1 for each in (alpha.dtype, dtype))
+    scaled = alpha.astype(np.float32) / old * new
+    return scaled if dtype.kind == "f" else np.rint(scaled.clip(0, new)).astype(dtype)

@@ -1,0 +1,166 @@
+"""From a file to a finished table."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from app.core.data import Column, Origin, Table
+from app.core.errors import UserError
+from app.core.host import require_memory
+from app.core.packing import Array
+from app.files import arrays, limits, progress
+from app.files.tables import PASTED
+from app.files.tables.body import Body, listing, quoted
+from app.files.tables.columns import Draft, draft
+from app.files.tables.conventions import settle
+from app.files.tables.options import Findings, TableOptions, Unsettled
+from app.files.tables.text import read_text
+from app.files.tables.words import Cells
+
+_SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
+_MEMORY_PER_BYTE = 5  # of text: the text, its cells and the columns
+_NOTED_COLUMNS = 8
+
+
+def assemble(source: Path | str, options: TableOptions, found: Findings) -> Table:
+    origin = Origin(name=PASTED) if isinstance(source, str) else arrays.origin_of(source)
+    name = origin.name
+    columns, notes = _columns(source, name, options, found)
+    found.doubts = {each.name: doubt for each, doubt in columns if doubt}
+    filled = tuple(each for each, _ in columns)
+    found.table = Table(origin=origin, columns=filled, notes=(*notes, *_stray_notes(filled)))
+    return found.chosen(options)
+
+
+def _columns(
+    source: Path | str, name: str, options: TableOptions, found: Findings
+) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
+    if isinstance(source, str):
+        pasted = source.encode(errors="replace")
+        body = read_text(pasted, name, replace(options, encoding="utf-8"), found)
+        return _understood(body, options, found)
+    with source.open("rb") as stream:
+        start = stream.peek(8)[:8]
+        if start.startswith(b"\x93NUMPY") or source.suffix.lower() == arrays.SUFFIX:
+            return [(each, None) for each in _array_columns(arrays.read_array(source), name)], []
+        if start.startswith(_SPREADSHEETS):
+            from app.files.tables.sheets import read_sheet
+
+            body = read_sheet(source, options, found)
+        else:
+            require_memory(_MEMORY_PER_BYTE * source.stat().st_size, f"Reading {name}")
+            body = read_text(stream.read(), name, options, found)
+    return _understood(body, options, found)
+
+
+def _understood(
+    body: Body, options: TableOptions, found: Findings
+) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
+    layout, notes = body.layout, body.close()
+    if len(found.sheets) > 1 and not options.sheet:
+        notes.insert(0, f'Read sheet "{found.sheet}", one of {len(found.sheets)}.')
+    titles = [*layout.names, *[""] * layout.width]
+    places = [n for n, stretches in enumerate(body.columns) if not all(map(_is_empty, stretches))]
+    if not places:
+        raise UserError(f"{body.name} has no rows of data.")
+    if empty := [title for n, title in enumerate(layout.names) if title and n not in places]:
+        notes.append(
+            f"Left out what has no values: {', '.join(map(quoted, empty[:_NOTED_COLUMNS]))}."
+        )
+    drafts: list[Draft] = []
+    for place, title in zip(places, _unique([titles[n] for n in places]), strict=True):
+        progress.report(0.8 + 0.2 * len(drafts) / len(places))
+        drafts.append(draft(title, body.columns[place]))
+    columns = []
+    for place, each, result in zip(
+        places, drafts, settle(drafts, body.name, options, found), strict=True
+    ):
+        doubt = result if isinstance(result, Unsettled) else None
+        column = each.as_text() if isinstance(result, Unsettled) else result
+        unit = column.unit or "".join(layout.units[place : place + 1])
+        misfits = {row: cells[place] for row, cells in body.misfits.items() if cells[place:]}
+        columns.append((column.but(unit=unit, strays=column.strays | misfits), doubt))
+        if each.kind == "clock" and column.kind == "number":
+            notes.append(f'Read "{column.name}" as hours:minutes:seconds, in seconds.')
+    if _ends_in_sums([column for column, _ in columns]):
+        notes.append("Left out the last row, which holds the sums of the others.")
+        columns = [(_without_last_row(column), doubt) for column, doubt in columns]
+    return columns, notes
+
+
+def _is_empty(cells: Cells) -> bool:
+    no_numbers = cells.numbers is None or bool(np.isnan(cells.numbers).all())
+    return no_numbers and not (cells.words or "").strip("\0 ")
+
+
+def _unique(titles: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        name = unicodedata.normalize("NFC", title) or f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)
+
+
+def _ends_in_sums(columns: Sequence[Column]) -> bool:
+    """A row of totals whose label is absent, or in a language that the reader does not know."""
+    numbers = [c.values for c in columns if c.kind == "number" and np.isfinite(c.values[-1])]
+    labels = [c for c in columns if c.kind == "text" or np.isnan(c.values[-1])]
+    if not labels or len(numbers) + len(labels) < len(columns) or len(columns[0].values) < 5:
+        return False
+    with np.errstate(all="ignore"):
+        return bool(numbers) and all(
+            np.count_nonzero(values[:-1] > 0) > 3
+            and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-9, atol=0)
+            and abs(values[-1]) > np.nanmax(values[:-1])
+            for values in numbers
+        )
+
+
+def _without_last_row(column: Column) -> Column:
+    last = len(column.values) - 1
+    return column.but(
+        values=column.values[:last],
+        strays={row: word for row, word in column.strays.items() if row != last},
+        written=None if column.written is None else column.written[:last],
+    )
+
+
+def _stray_notes(columns: Sequence[Column]) -> list[str]:
+    return [
+        f'"{column.name}" has no {"value" if column.kind == "text" else column.kind} in '
+        f"{listing(sorted(column.strays))} ({quoted(column.strays[min(column.strays)])})."
+        for column in columns
+        if column.strays
+    ][:_NOTED_COLUMNS]
+
+
+def _array_columns(array: Array, name: str) -> list[Column]:
+    """The columns of a 2-D array, or the fields of a record array."""
+    fields = array.dtype.names or ()
+    if array.ndim not in ((1,) if fields else (1, 2)) or any(array[f].ndim > 1 for f in fields):
+        raise UserError(
+            f"{name} has the shape {array.shape}, and a table needs (rows, columns). Reshape it."
+        )
+    limits.require_at_most(limits.ROWS, len(array), "rows", name)
+    width = len(fields) or array.size // len(array)
+    limits.require_at_most(limits.COLUMNS, width, "columns", name)
+    require_memory(8 * len(array) * width, f"Reading {name}")
+    parts = [array[field] for field in fields] or list(array.reshape(len(array), -1).T)
+    columns = []
+    for title, part in zip(_unique(fields or [""] * width), parts, strict=True):
+        if part.dtype.kind in "biuf":
+            columns.append(Column(name=title, kind="number", values=part.astype(np.float64)))
+        elif part.dtype.kind == "M":
+            seconds = (part.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            columns.append(Column(name=title, kind="date", values=seconds))
+        elif part.dtype.kind == "U" and fields:
+            words = [word.replace("\0", "") for word in part.tolist()]
+            columns.append(Draft(title, [Cells.of(words)]).as_text())
+        else:
+            raise UserError(f"{name} holds values of type {part.dtype}. Save real numbers.")
+    return columns

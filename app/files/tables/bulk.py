@@ -1,0 +1,167 @@
+"""The middle of a long text table, read by pandas on every core.
+
+pandas takes only the blocks that it reads exactly as the row-by-row reader would.
+"""
+
+import io
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from app.core.host import cores
+from app.files.tables.layout import COMMENT_MARKS, Layout, is_marked
+from app.files.tables.numbers import number_form
+from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
+from app.files.tables.words import BREAK, Cells, Row, shape_of
+
+if TYPE_CHECKING:
+    from app.files.tables.text import Text
+
+_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]
+_CODE = re.compile(r"0\d+|\d{16,}")  # an identifier that a float would change
+_NO_MARK = "\x01"  # as the decimal mark, it leaves all but whole numbers as words
+_THREADS = 4
+
+
+class BulkReader:
+    def __init__(self, text: "Text", layout: Layout, head: Sequence[Row], options: TableOptions):
+        self.text, self.layout = text, layout
+        rows = [row for row in head[layout.start :] if not is_marked(row)]
+        columns = [[str(row[n]) for row in rows if n < len(row)] for n in range(layout.width)]
+        self.decimal = options.decimal or _evident_decimal(columns, text.separator)
+        self.stamps = any(":" in column[0] for column in columns if column)
+        self.numeric = [
+            n
+            for n, column in enumerate(columns)
+            if (n in layout.valued or n not in layout.used) and self._plain(column)
+        ]
+        mark = DECIMALS.get(self.decimal or "", _NO_MARK)
+        separator = SEPARATORS[text.separator].replace("\0", "\x1f")
+        self.separator = separator.encode()
+        self.settings: dict[str, Any] = {
+            "sep": r"\s+" if layout.spaced else separator,
+            "decimal": _NO_MARK if mark == separator else mark,
+            "header": None,
+            "skipinitialspace": True,
+            "low_memory": False,
+            "keep_default_na": False,
+            "na_values": dict.fromkeys(self.numeric, _GAPS),
+            "dtype": {
+                n: "category"
+                if 2 * len(set(column)) < len(column) and n not in layout.valued
+                else object
+                for n, column in enumerate(columns)
+                if n not in self.numeric
+            },
+        }
+
+    def _plain(self, column: Sequence[str]) -> bool:
+        """Whether pandas may turn the column into floats, or it needs the cells as written."""
+        forms = [
+            form
+            for shape in set(shape_of(BREAK.join(column)).split(BREAK))
+            if (form := number_form(shape))
+        ]
+        other = {"point": ",", "comma": ".", None: _NO_MARK}[self.decimal]
+        return (
+            (bool(forms) or not any(re.search(r"\d", cell) for cell in column))
+            and all(form.plain and other not in form.match.string for form in forms)
+            and not any(map(_CODE.fullmatch, column))
+        )
+
+    def blocks(self, bounds: Sequence[int]) -> Iterator[tuple[int, int, list[Cells] | None]]:
+        """Each block's start, stop and columns, in order. None leaves it to be read by rows."""
+        threads = min(cores(), _THREADS)
+        with ThreadPoolExecutor(threads, thread_name_prefix="table") as pool:
+            waiting = deque[tuple[int, int, Any]]()
+            for start, stop in pairwise(bounds):
+                waiting.append((start, stop, pool.submit(self._read, start, stop)))
+                while waiting and (len(waiting) > threads or stop == bounds[-1]):
+                    first, last, future = waiting.popleft()
+                    yield first, last, future.result()
+
+    def _read(self, start: int, stop: int) -> list[Cells] | None:
+        block = self.text.block(start, stop, self.stamps)
+        try:
+            frame = pd.read_csv(io.BytesIO(block), **self.settings)
+        except (ValueError, IndexError, OverflowError):
+            return None
+        if frame.shape[1] != self.layout.width:
+            return None
+        columns = [_cells(series) for _, series in frame.items()]
+        if None in columns:
+            return None
+        whole = [cells for cells in columns if cells]
+        return whole if self._regular(block, whole) else None
+
+    def _regular(self, block: bytes, columns: Sequence[Cells]) -> bool:
+        """Whether every line was one full row of data."""
+        rows, first = columns[0].rows, BREAK + (columns[0].words or "")
+        if any(mark[0] in first and BREAK + mark in first for mark in (*COMMENT_MARKS, "---")):
+            return False
+        stray = any(columns[n].words is not None for n in self.numeric)
+        if stray and re.search(rb"\n[ \t\r]*\n", block):  # perhaps another table
+            return False
+        if b'"' in block and block.count(b"\n") > rows and not _quotes_close(block, self.separator):
+            return False
+        empty = _empty(columns[-1])
+        if not empty.any():
+            return True
+        if not self.layout.spaced and block.count(self.separator) != rows * (len(columns) - 1):
+            return False
+        if self.layout.spaced and len(block.split()) != rows * len(columns):
+            return False
+        for cells in columns[:-1]:
+            empty &= _empty(cells)
+        return not empty.any()
+
+
+def _quotes_close(block: bytes, separator: bytes) -> bool:
+    """Whether every quoted cell ends at its closing quote, so that none has swallowed rows."""
+    edge = re.escape(separator) + rb"\r\n"
+    outside = re.sub(rb'(?<![^%b ])"[^"]*+(?:""[^"]*+)*+"(?![^%b])' % (edge, edge), b"", block)
+    return b'"' not in outside
+
+
+def _evident_decimal(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The decimal mark, if the first rows leave no doubt of it."""
+    if separator == "comma":
+        return "point"
+    marks = set()
+    for cell in (cell for column in columns for cell in column):
+        if form := number_form(shape_of(cell)):
+            if len(form.decimals) == 1:
+                marks.add(form.decimals[0])
+            elif fraction := re.match(r"-?0([.,])\d", cell):
+                marks.add("point" if fraction[1] == "." else "comma")
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _cells(series: Any) -> Cells | None:
+    rows = len(series)
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        words = BREAK.join(series.cat.categories.tolist())
+        return Cells(rows, words=words, codes=series.cat.codes.to_numpy())
+    if series.dtype.kind in "iuf":
+        numbers = series.to_numpy(np.float64)
+        exact = series.dtype.kind == "f" or np.abs(numbers).max() < 1e15
+        return Cells(rows, numbers) if exact else None
+    try:
+        return Cells(rows, words=BREAK.join(series.to_numpy(object).tolist()))
+    except TypeError:  # gaps among the words, or what pandas took for truth values
+        cells = series.to_numpy(object, na_value="").tolist()
+        return Cells(rows, words=BREAK.join(cells)) if set(map(type, cells)) == {str} else None
+
+
+def _empty(cells: Cells) -> Any:
+    if cells.words is None:
+        return np.isnan(cells.numbers)
+    if BREAK * 2 not in f"{BREAK}{cells.words}{BREAK}":
+        return cells.per_row(np.zeros(cells.words.count(BREAK) + 1, bool), True)
+    return cells.per_row(np.array([not word for word in cells.words.split(BREAK)]), True)
