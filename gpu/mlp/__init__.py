@@ -1,0 +1,1 @@
+"""Training a network with one hidden layer on the GPU."""
