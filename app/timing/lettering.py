@@ -1,0 +1,127 @@
+"""Where the names in a figure go, so that none covers another or a point. All is in pixels."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from app.timing.figures import Figure, Point
+
+CLEARANCE = 9  # between a point and its name
+
+
+@dataclass(frozen=True)
+class Text:
+    """`at` is the middle of its left edge, and it is turned clockwise about that by `angle`."""
+
+    words: str
+    hue: str
+    at: Point
+    angle: float = 0.0  # degrees
+    leader: tuple[Point, Point] | None = None  # joins a name that had to move away to its point
+
+
+@dataclass(frozen=True)
+class Box:
+    x: float
+    y: float  # of its middle
+    width: float
+    height: float
+
+    def overlap(self, other: "Box") -> float:
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        down = min(self.y + self.height / 2, other.y + other.height / 2) - max(
+            self.y - self.height / 2, other.y - other.height / 2
+        )
+        return max(across, 0) * max(down, 0)
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The area inside a figure's axes, with y downwards."""
+
+    figure: Figure
+    width: float
+    height: float
+    line: float  # the height of text
+    measure: Callable[[str], float]  # the width of text
+
+    def pixel(self, point: Point) -> Point:
+        x, y = self.figure.x.place(point[0]), self.figure.y.place(point[1])
+        return x * self.width, (1 - y) * self.height
+
+    def lettering(self) -> list[Text]:
+        figure = self.figure
+        taken = [Box(x - 6, y, 12, 12) for x, y in (self.pixel(spot.at) for spot in figure.spots)]
+        paths = [(limit.start, limit.end) for limit in figure.limits]
+        paths += [pair for curve in figure.curves for pair in pairwise(curve.points)]
+        for start, end in paths:
+            taken += _dots(self.pixel(start), self.pixel(end), 2)
+        texts = []
+        for limit in figure.limits:
+            start, end = sorted((self.pixel(limit.start), self.pixel(limit.end)))
+            texts.append(self._along(limit.name, start, end, taken))
+        for spot in sorted(figure.spots, key=lambda each: -each.at[1]):
+            texts.append(self._beside(spot.name, spot.hue, self.pixel(spot.at), taken))
+        return texts
+
+    def _along(self, words: str, start: Point, end: Point, taken: list[Box]) -> Text:
+        """Above or below a line: near the right end of a level one, and the left of a slope."""
+        width, length = self.measure(words), math.dist(start, end)
+        angle = math.atan2(end[1] - start[1], end[0] - start[0])
+        cos, sin = math.cos(angle), math.sin(angle)
+        options = []
+        for step in range(8):
+            from_end = 4 + step * max(length - width - 8, 0) / 7
+            along = length - width - from_end if abs(angle) < 0.01 else from_end
+            for lift in (0.65 * self.line, -0.65 * self.line):
+                at = start[0] + along * cos + lift * sin, start[1] + along * sin - lift * cos
+                tail = at[0] + width * cos, at[1] + width * sin
+                options.append((at, _dots(at, tail, self.line * 0.7)))
+        boxes = self._clearest([boxes for _, boxes in options], taken)
+        taken += boxes
+        at = next(at for at, its in options if its is boxes)
+        return Text(words, "muted", at, math.degrees(angle))
+
+    def _beside(self, words: str, hue: str, point: Point, taken: list[Box]) -> Text:
+        box = self._clearest([[b] for b in self._places(point, self.measure(words))], taken)[0]
+        taken.append(box)
+        edge = box.x - 2 if box.x > point[0] else box.x + box.width + 2
+        far = abs(box.y - point[1]) > 0.8 * self.line
+        return Text(words, hue, (box.x, box.y), leader=(point, (edge, box.y)) if far else None)
+
+    def _places(self, point: Point, width: float) -> Iterator[Box]:
+        for step in sorted(range(-14, 15), key=abs):
+            gap = CLEARANCE + min(abs(step), 4) * 2
+            for x in (point[0] + gap, point[0] - gap - width):
+                yield Box(x, point[1] + step * self.line / 2, width, self.line * 0.95)
+
+    def _clearest(self, options: Sequence[list[Box]], taken: Sequence[Box]) -> list[Box]:
+        """The first that is clear of everything, or else the one that covers least."""
+        clashes = []
+        for boxes in options:
+            clashes.append(self._clash(boxes, taken))
+            if not clashes[-1]:
+                break
+        return options[clashes.index(min(clashes))]
+
+    def _clash(self, boxes: Sequence[Box], taken: Sequence[Box]) -> float:
+        """The area of `boxes` that is outside the canvas, or on something else."""
+        canvas = Box(0, self.height / 2, self.width, self.height)
+        outside = sum(box.width * box.height - box.overlap(canvas) for box in boxes)
+        top = min(box.y for box in boxes) - 2 * self.line
+        bottom = max(box.y for box in boxes) + 2 * self.line
+        near = [other for other in taken if top < other.y < bottom]
+        return round(4 * outside + sum(box.overlap(other) for box in boxes for other in near), 3)
+
+
+def _dots(start: Point, end: Point, thickness: float) -> list[Box]:
+    """Small boxes that stand for a line, which may slope."""
+    if abs(start[1] - end[1]) < 1:
+        return [Box(min(start[0], end[0]), start[1], abs(end[0] - start[0]), thickness)]
+    count = math.ceil(math.dist(start, end) / 16)
+    across, down = (end[0] - start[0]) / count, (end[1] - start[1]) / count
+    return [
+        Box(start[0] + across * index, start[1] + down * (index + 0.5), abs(across), thickness)
+        for index in range(count)
+    ]

@@ -1,0 +1,1 @@
+"""The timing panel: bars, sweep, roofline, pitfalls and code."""

@@ -1,0 +1,237 @@
+"""Totals as bars on a log axis, each with its figure, and its split as a strip beside it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+
+from app.core.measurement import Measurement
+from app.core.wording import time_text
+from app.timing.chart import DEVICE_HUES, PART_HUES, LogScale, drawable, shares, total_text
+from app.ui import theme
+from app.ui.timing.figure_plot import hue
+from app.ui.timing.rows import Group, Row
+
+LEFT, RIGHT, CENTRE = (
+    Qt.AlignmentFlag.AlignLeft,
+    Qt.AlignmentFlag.AlignRight,
+    Qt.AlignmentFlag.AlignHCenter,
+)
+OLD_OPACITY = 0.4
+
+
+def write(
+    painter: QPainter, area: QRectF, text: str, font: QFont, colour: str, side: Qt.AlignmentFlag
+) -> None:
+    painter.setFont(font)
+    painter.setPen(QColor(colour))
+    text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width() + 1)
+    painter.drawText(area, side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, text)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The left edge of each. One that there is no room for has no width."""
+
+    device: float
+    name: float
+    bar: float
+    bar_end: float  # of the axis; the longest bar's figure comes after it
+    strip: float
+    compute: float
+    one_off: float
+    end: float
+
+
+class BarDrawing(pg.GraphicsWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.groups: Sequence[Group] = ()
+        self.detailed = False  # a bar's note gets a line under it
+        self.split = True  # the totals have parts
+        self.picked: int | None = None
+        self._fonts = theme.font(), theme.font(bold=True), theme.font(0.88)
+        self._line = QFontMetricsF(self._fonts[0]).height()
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for group in self.groups for row in group.rows]
+
+    def least_height(self) -> int:
+        return math.ceil(self._fixed_height() + len(self.rows) * (self._line + 1))
+
+    def _note_height(self, row: Row) -> float:
+        return self._line * 0.85 if self.detailed and row.timed and row.note else 0
+
+    def _fixed_height(self) -> float:
+        return self._line + 3 + 5 * (len(self.groups) - 1) + sum(map(self._note_height, self.rows))
+
+    def row_areas(self) -> list[QRectF]:
+        spare = (self.height() - self._fixed_height()) / max(len(self.rows), 1)
+        pitch = max(self._line + 1, min(spare, self._line * (1.55 if self.detailed else 2)))
+        areas, top = [], self._line + 2
+        for group in self.groups:
+            for row in group.rows:
+                areas.append(QRectF(0, top, self.width(), pitch + self._note_height(row)))
+                top = areas[-1].bottom()
+            top += 5
+        return areas
+
+    def _columns(self) -> Columns:
+        _, bold, small = (QFontMetricsF(font).horizontalAdvance for font in self._fonts)
+        width, em = self.width() - 4, self._line
+        captions = [max(small(each.title), small(each.machine)) for each in self.groups]
+        device = 4 + (min(max(captions) + em, width * 0.22) if len(captions) > 1 else 0)
+        name = device + small("GPU") + em * 0.7
+        names = max((bold(row.using) for row in self.rows), default=0)
+        bar = name + min(max(names, 6 * em), width * 0.25) + em
+        room, figure = width - bar, small("one-off cost") + em * 0.6
+        one_off = width - (figure if self.detailed and room > 44 * em else 0)
+        compute = one_off - (figure if room > 36 * em else 0)
+        legend = sum(small(part) + em * 1.15 for part in PART_HUES)
+        strip = compute - min(legend, room * 0.45)
+        if not self.split:
+            strip = compute = one_off = width
+        bar_end = strip - bold("≈ 88.8 ms") - em
+        return Columns(device, name, bar, bar_end, strip, compute, one_off, width)
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        if not self.rows:
+            return
+        columns, areas = self._columns(), self.row_areas()
+        scale = LogScale.decades(row.timed.total_s for row in self.rows if row.timed)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self.picked is not None:
+            painter.fillRect(areas[self.picked], theme.faded(theme.current().blue, 0.09))
+        if any(row.timed for row in self.rows):
+            self._paint_axis(painter, columns, scale, areas[-1].bottom())
+            if self.split:
+                self._paint_headings(painter, columns)
+        places = iter(areas)
+        for group in self.groups:
+            its_areas = [next(places) for _ in group.rows]
+            if len(self.groups) > 1:
+                self._paint_caption(painter, columns, group, its_areas[0].top())
+            for index, (row, area) in enumerate(zip(group.rows, its_areas, strict=True)):
+                area = area.adjusted(0, 0, 0, -self._note_height(row))
+                first = not index or group.rows[index - 1].device != row.device
+                self._paint_name(painter, columns, row, area, first)
+                painter.setOpacity(OLD_OPACITY if row.old else 1)
+                self._paint_row(painter, columns, scale, row, area, group.recorded)
+                painter.setOpacity(1)
+
+    def _paint_axis(
+        self, painter: QPainter, columns: Columns, scale: LogScale, bottom: float
+    ) -> None:
+        colours, small, span = theme.current(), self._fonts[2], columns.bar_end - columns.bar
+        heading = QRectF(columns.device, 0, columns.bar - columns.device - self._line, self._line)
+        write(painter, heading, "total, log scale", small, colours.muted, LEFT)
+        decades = round(math.log10(scale.high / scale.low))
+        for tick in scale.ticks(min(decades + 1, int(span / self._line / 3.2))):
+            x = round(columns.bar + span * scale.place(tick)) + 0.5
+            painter.setPen(theme.faded(colours.border, 0.7))
+            painter.drawLine(QPointF(x, self._line + 1), QPointF(x, bottom))
+            area = QRectF(x - 60, 0, 120, self._line)
+            write(painter, area, time_text(tick), small, colours.muted, CENTRE)
+
+    def _paint_headings(self, painter: QPainter, columns: Columns) -> None:
+        small, muted, em, x = self._fonts[2], theme.current().muted, self._line, columns.strip
+        widths = {part: QFontMetricsF(small).horizontalAdvance(part) for part in PART_HUES}
+        squeeze = min((columns.compute - x - 4 * em * 1.15) / sum(widths.values()), 1)
+        for part, colour in PART_HUES.items():
+            painter.fillRect(QRectF(x, em * 0.27, em * 0.48, em * 0.48), QColor(hue(colour)))
+            area = QRectF(x + em * 0.68, 0, widths[part] * squeeze + em * 0.3, em)
+            write(painter, area, part, small, muted, LEFT)
+            x += widths[part] * squeeze + em * 1.15
+        self._paint_figures(painter, columns, QRectF(0, 0, 0, em), ("compute", "one-off cost"))
+
+    def _paint_figures(
+        self, painter: QPainter, columns: Columns, area: QRectF, texts: Sequence[str]
+    ) -> None:
+        edges = columns.compute, columns.one_off, columns.end
+        for text, left, right in zip(texts, edges, edges[1:], strict=False):
+            if right > left:
+                cell = QRectF(left, area.top(), right - left, area.height())
+                write(painter, cell, text, self._fonts[2], theme.current().muted, RIGHT)
+
+    def _paint_caption(self, painter: QPainter, columns: Columns, group: Group, top: float) -> None:
+        colours, small = theme.current(), self._fonts[2]
+        if group is not self.groups[0]:
+            painter.setPen(QColor(colours.border))
+            painter.drawLine(QPointF(0, round(top) - 2.5), QPointF(self.width(), round(top) - 2.5))
+        area = QRectF(4, top + 2, columns.device - 12, self._line)
+        write(painter, area, group.title, theme.font(0.88, bold=True), colours.text, LEFT)
+        write(
+            painter, area.translated(0, self._line - 1), group.machine, small, colours.muted, LEFT
+        )
+
+    def _paint_name(
+        self, painter: QPainter, columns: Columns, row: Row, area: QRectF, first: bool
+    ) -> None:
+        colours = theme.current()
+        if first:
+            cell = QRectF(columns.device, area.top(), columns.name - columns.device, area.height())
+            tag, colour = row.device.upper(), hue(DEVICE_HUES[row.device])
+            write(painter, cell, tag, theme.font(0.88, bold=True), colour, LEFT)
+        cell = QRectF(columns.name, area.top(), columns.bar - columns.name - 6, area.height())
+        colour = colours.text if row.timed and not row.old else colours.muted
+        write(painter, cell, row.using, self._fonts[row.best], colour, LEFT)
+
+    def _paint_row(
+        self,
+        painter: QPainter,
+        columns: Columns,
+        scale: LogScale,
+        row: Row,
+        area: QRectF,
+        recorded: bool,
+    ) -> None:
+        colours, small = theme.current(), self._fonts[2]
+        words = QRectF(columns.bar + 5, area.top(), columns.end - columns.bar - 5, area.height())
+        if not (result := row.timed):
+            colour = colours.red if row.wrong else colours.muted
+            write(painter, words, row.note or "…", small, colour, LEFT)
+            return
+        if height := self._note_height(row):
+            words.setRect(words.left(), area.bottom() - 3, words.width(), height)
+            write(painter, words, row.note, small, colours.muted, LEFT)
+
+        def x_of(seconds: float | None) -> float:
+            share = scale.place(seconds) if seconds and drawable(seconds) else 0
+            return columns.bar + (columns.bar_end - columns.bar) * min(max(share, 0), 1)
+
+        thickness, middle = min(area.height() - 5, self._line * 1.1), area.center().y()
+        bar = QRectF(columns.bar, middle - thickness / 2, 0, thickness)
+        bar.setRight(x_of(result.total_s))
+        colour = colours.muted if row.old else hue(DEVICE_HUES[row.device])
+        painter.setPen(QColor(colour) if result.reduced else Qt.PenStyle.NoPen)
+        painter.setBrush(theme.faded(colour, 0.15 if result.reduced else 1 if row.best else 0.6))
+        painter.drawRoundedRect(bar, 2, 2)
+        if recorded:
+            painter.setPen(theme.faded(colours.surface, 0.45))
+            for x in range(int(bar.left()), int(bar.right() - thickness), 6):
+                painter.drawLine(QPointF(x, bar.bottom()), QPointF(x + thickness, bar.top()))
+        low, high = map(x_of, result.total_quartiles_s or (None, None))
+        if high - low > 3:
+            painter.fillRect(QRectF(low, middle - 0.75, high - low, 1.5), QColor(colours.text))
+        figure = QRectF(max(bar.right(), high) + 6, area.top(), 200, area.height())
+        write(painter, figure, total_text(result), self._fonts[row.best], colours.text, LEFT)
+        if not self.split:
+            return
+        strip = QRectF(columns.strip, 0, columns.compute - columns.strip - 6, thickness * 0.7)
+        strip.moveTop(middle - strip.height() / 2)
+        self._paint_strip(painter, result, strip, row.old)
+        times = result.compute_s, result.compile_s
+        self._paint_figures(painter, columns, area, [time_text(t) if t else "" for t in times])
+
+    def _paint_strip(self, painter: QPainter, result: Measurement, area: QRectF, old: bool) -> None:
+        x = area.left()
+        for part, share in shares(result).items():
+            width = max(share * area.width() - 1, 1)
+            colour = QColor(hue("muted" if old else PART_HUES[part]))
+            painter.fillRect(QRectF(x, area.top(), width, area.height()), colour)
+            x += share * area.width()
