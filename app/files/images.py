@@ -1,5 +1,6 @@
 """PNG, JPEG and TIFF pictures, upright and at their own depth."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from app.core.data import Picture
 from app.core.errors import UserError
 from app.core.host import require_memory
 from app.core.packing import Array
+from app.core.wording import size_text
 from app.files import limits, progress
 from app.files.arrays import origin_of
 from app.files.atomic import replacing
@@ -25,6 +27,7 @@ _DEPTHS = {  # what each kind of file can hold
     **dict.fromkeys((".tif", ".tiff"), ("uint8", "uint16", "float32")),
 }
 _BAND_BYTES = 2**24
+_MOST_PIXELS_PER_BYTE = 8 * 1032  # one bit each, at the best that deflate can do
 
 
 def picture_format(start: bytes) -> str | None:
@@ -37,9 +40,12 @@ def read_picture(path: Path) -> Picture:
 
     with path.open("rb") as stream:
         format_name = picture_format(stream.read(8))
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(0, size - _BAND_BYTES))
+        if format_name == "png" and b"IEND" not in stream.read():
+            raise _damaged(path, "its end is missing")
     if not format_name:
         raise UserError(f"{path.name} is not a PNG, JPEG or TIFF picture. Save it as one.")
-    oiio.attribute("imageinput:strict", 1)  # or the missing part of a cut JPEG reads as grey
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)
     source = oiio.ImageInput.open(str(path), config)
@@ -47,6 +53,12 @@ def read_picture(path: Path) -> Picture:
         raise _damaged(path, oiio.geterror())
     try:
         spec = source.spec()
+        claimed = spec.width * spec.height
+        limits.require_at_most(limits.PIXELS, claimed, "pixels", path.name)
+        if format_name != "tiff" and claimed > _MOST_PIXELS_PER_BYTE * size:
+            raise _damaged(
+                path, f"{size_text(size)} cannot hold {spec.width} × {spec.height} pixels"
+            )
         planes = _read_planes(source, path)
         alpha_index = spec.alpha_channel
     finally:
@@ -62,7 +74,6 @@ def _read_planes(source: Any, path: Path) -> Array:
     """(channels, height, width), read in bands so that only one copy is ever whole."""
     spec = source.spec()
     height, width, channels = spec.height, spec.width, spec.nchannels
-    limits.require_at_most(limits.PIXELS, height * width, "pixels", path.name)
     stored = str(spec.format)
     dtype = np.dtype(stored if stored in ("uint8", "uint16") else np.float32)
     require_memory(height * width * channels * dtype.itemsize, path.name)
@@ -113,8 +124,8 @@ def write_picture(path: Path, pixels: Array, alpha: Array | None = None) -> None
     if pixels.dtype.name not in _DEPTHS[suffix]:
         raise UserError(f"{path.name} cannot hold {pixels.dtype} values. Save as .tif or .npy.")
     colours, height, width = pixels.shape
-    if "float32" not in _DEPTHS[suffix] and colours not in (1, 3):
-        raise UserError(f"{path.name} cannot hold {colours} channels. Save as .tif or .npy.")
+    if colours not in (1, 3) and (alpha is not None or suffix not in (".tif", ".tiff")):
+        raise UserError(f"{path.name} cannot hold {colours} channels. Save as .npy.")
     if alpha is not None and suffix in (".jpg", ".jpeg"):
         raise UserError(f"{path.name} cannot hold transparency. Save as .png or .tif.")
 

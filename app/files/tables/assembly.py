@@ -16,6 +16,7 @@ from app.files.tables import PASTED
 from app.files.tables.body import Body, listing, quoted
 from app.files.tables.columns import Draft, draft
 from app.files.tables.conventions import settle
+from app.files.tables.decoding import CODE_PAGES
 from app.files.tables.options import Findings, TableOptions, Unsettled
 from app.files.tables.text import read_text
 from app.files.tables.words import Cells
@@ -40,7 +41,7 @@ def _columns(
 ) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
     if isinstance(source, str):
         pasted = source.encode(errors="replace")
-        body = read_text(pasted, name, replace(options, encoding="utf-8"), found)
+        body = read_text(pasted, name, replace(options, encoding="utf_8"), found)
         return _understood(body, options, found)
     with source.open("rb") as stream:
         start = stream.peek(8)[:8]
@@ -62,6 +63,8 @@ def _understood(
     layout, notes = body.layout, body.close()
     if len(found.sheets) > 1 and not options.sheet:
         notes.insert(0, f'Read sheet "{found.sheet}", one of {len(found.sheets)}.')
+    if found.encoding in CODE_PAGES and not options.encoding:
+        notes.append(f"Read the text as {found.encoding}. If letters look wrong, give --encoding.")
     titles = [*layout.names, *[""] * layout.width]
     places = [n for n, stretches in enumerate(body.columns) if not all(map(_is_empty, stretches))]
     if not places:
@@ -72,7 +75,7 @@ def _understood(
         )
     drafts: list[Draft] = []
     for place, title in zip(places, _unique([titles[n] for n in places]), strict=True):
-        progress.report(0.8 + 0.2 * len(drafts) / len(places))
+        progress.report(0.9 + 0.1 * len(drafts) / len(places))
         drafts.append(draft(title, body.columns[place]))
     columns = []
     for place, each, result in zip(

@@ -1,6 +1,5 @@
 """Tables in text: CSV, TSV, columns parted by spaces, and pasted cells."""
 
-import codecs
 import csv
 import io
 import re
@@ -12,6 +11,7 @@ from typing import Any
 from app.core.errors import UserError
 from app.files import progress
 from app.files.tables.body import Body, checked, quoted
+from app.files.tables.decoding import as_utf8
 from app.files.tables.layout import VALUE, WORD, Layout, find_layout, is_marked, pattern_of
 from app.files.tables.options import SEPARATORS, Findings, TableOptions, Unsettled
 from app.files.tables.words import Row
@@ -21,41 +21,9 @@ HEAD_LINES = 300
 TAIL_LINES = 60
 BLOCK_BYTES = 2**21
 _LONGEST_LINE = 2**22
-_CODE_PAGES = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"]
-_CODE_PAGES += ["cp932", "gb18030", "cp949", "cp950"]
 _LINE_END = re.compile(rb"\n")
 _STAMP_GAP = re.compile(rb"(?<=\d[-/.]\d\d|\d\d\d\d) (?=\d\d?:\d\d)")  # between a date and its time
 _RUN_OF_NUMBERS = re.compile(r"[-+.?eE\d]*\d[-+.?eE\d]*[\s,;|][-+.?eE\d\s,;|]*")
-
-
-def as_utf8(content: bytes, name: str, options: TableOptions, found: Findings) -> bytes:
-    """The text in UTF-8, with line feeds and no NULs."""
-    if options.encoding or not content.isascii() or b"\0" in content[:200]:
-        import charset_normalizer
-
-        encoding = options.encoding
-        if not encoding and (
-            best := charset_normalizer.from_bytes(
-                content, threshold=1.0, cp_isolation=_CODE_PAGES
-            ).best()
-        ):
-            encoding = best.encoding
-        try:
-            content = content.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
-        except (UnicodeError, LookupError):
-            raise Unsettled(
-                f"{name} is not text in {encoding or 'any usual encoding'}.",
-                "encoding",
-                "Save it as CSV or .xlsx, or name its encoding with --encoding.",
-            ) from None
-        found.encoding = encoding
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", content[:4096])) > 8:
-        raise UserError(f"{name} is not a table. Save it as CSV, text, .xlsx, .xls, .ods or .npy.")
-    if b"\0" in content:
-        content = content.replace(b"\0", b"")
-    if re.search(rb"\r[^\n]", content[: 2**16]):
-        content = re.sub(rb"\r+\n", b"\n", content).replace(b"\r", b"\n")
-    return content.removesuffix(b"\x1a")
 
 
 @dataclass(frozen=True)
@@ -159,7 +127,7 @@ def read_text(content: bytes, name: str, options: TableOptions, found: Findings)
     while bounds[-1] < tail:
         bounds.append(text.cut(bounds[-1], min(bounds[-1] + BLOCK_BYTES, tail)))
     for start, stop, columns in bulk.blocks(bounds):
-        progress.report(0.8 * start / len(content))
+        progress.report(0.9 * start / len(content))
         if body.ended:
             return body
         if columns:

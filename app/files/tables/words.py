@@ -57,7 +57,7 @@ def distinct(words: Sequence[str]) -> tuple[list[str], Array]:
 def by_shape(
     joined: str, form_of: Callable[[str], Form | None]
 ) -> Iterator[tuple[Form, Array, Array]]:
-    """For each shape that has a form: the form, its words' places, and their (words, length) bytes."""
+    """For each shape with a form: that form, its words' places, and their bytes, one to a row."""
     joined = _narrow(joined) + BREAK
     text = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)  # a byte per character
     shapes = shape_of(joined)

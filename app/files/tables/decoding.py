@@ -1,0 +1,64 @@
+"""A text file's bytes, as UTF-8."""
+
+import codecs
+import re
+from itertools import islice
+
+from app.core.errors import UserError
+from app.files.tables.options import Findings, TableOptions, Unsettled
+
+# A few column names seldom tell code pages apart, so the earlier one wins a tie.
+CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_SAMPLE_BYTES = 4096
+
+
+def as_utf8(content: bytes, name: str, options: TableOptions, found: Findings) -> bytes:
+    """The text in UTF-8, with no byte-order mark, NULs or lone carriage returns."""
+    encoding = found.encoding = options.encoding or _encoding(content)
+    if encoding != "utf_8" or not content.isascii():
+        try:
+            content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        except (ValueError, LookupError):
+            raise Unsettled(
+                f"{name} is not text in {options.encoding or 'any usual encoding'}.",
+                "encoding",
+                "Save it as CSV or .xlsx, or name its encoding with --encoding.",
+            ) from None
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", content[:_SAMPLE_BYTES])) > 8:
+        raise UserError(f"{name} is not a table. Save it as CSV, text, .xlsx, .xls, .ods or .npy.")
+    if b"\0" in content:
+        content = content.replace(b"\0", b"")
+    if b"\r" in content:
+        content = (
+            content.replace(b"\r\r\n", b"\n") if b"\r\r\n" in content[:_SAMPLE_BYTES] else content
+        )
+        if re.search(rb"\r[^\n]", content):
+            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.removesuffix(b"\x1a")
+
+
+def _encoding(content: bytes) -> str:
+    sample, candidates = content[:_SAMPLE_BYTES], _WIDE
+    if 8 * sample.count(b"\0") <= len(sample) and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
+        if content.isascii() or _is_utf8(content):
+            return "utf_8"
+        words = re.finditer(rb"(?<![\x40-\xff])[\x40-\x7f]{0,40}[\x80-\xff][\x40-\xff]*", content)
+        sample, candidates = b" ".join(word[0] for word in islice(words, 200)), CODE_PAGES
+    from charset_normalizer import from_bytes
+
+    ranked = [
+        (match.chaos, -match.coherence, candidates.index(encoding), encoding)
+        for match in from_bytes(sample, cp_isolation=candidates, threshold=1.0)
+        for encoding in match.could_be_from_charset
+        if encoding in candidates
+    ]
+    return min(ranked)[-1] if ranked else candidates[0]
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        content.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        return False
+    return True
