@@ -89,12 +89,19 @@ class Lab:
         return link, machine
 
     def _ask(self, call: Call, cancel: threading.Event) -> Reply:
+        link = self._started(cancel)[0]
+        try:
+            return self._exchange(link, call, cancel)
+        except Lost as loss:
+            if loss.hung or call.kernel:
+                raise
+        # It may have been killed or cut off from outside. If the call is at fault, it fails again.
         return self._exchange(self._started(cancel)[0], call, cancel)
 
     def _exchange(self, link: Link, call: Call, cancel: threading.Event) -> Reply:
         try:
             reply = link.ask(call, cancel)
-        except (UserError, ValueError):
+        except (Lost, ValueError):  # the latter if another thread has closed it
             if self._closed:
                 raise Cancelled from None
             self._stop()
@@ -104,5 +111,5 @@ class Lab:
         if reply.spoiled:
             self._stop()
         if reply.error:
-            raise Lost(reply.error) if reply.spoiled else UserError(reply.error)
+            raise UserError(reply.error)
         return reply

@@ -23,7 +23,9 @@ from app.timing.wire import Call, Reply
 LOCAL_COMMAND = [sys.executable, "-P", "-m", "app", "serve"]
 START_SECONDS = 180.0  # a cluster's queue may take a while
 SILENCE_SECONDS = 45.0  # a process that sends no pulse for this long is lost
-GRACE_SECONDS = 1.5  # for a cancelled call to stop, before a restart is the quicker way
+# For a cancelled call to stop. It may be compiling, which a restart would only do again.
+GRACE_SECONDS = 30.0
+KERNEL_GRACE_SECONDS = 1.5  # a user's kernel may never stop
 POLL_SECONDS = 0.02
 
 
@@ -40,7 +42,7 @@ class Lost(UserError):
 
 
 class Dropped(Lost):
-    """The other machine went away, so there is no use in going on."""
+    """The process cannot be started or reached, so there is no use in going on."""
 
 
 class Link:
@@ -82,9 +84,7 @@ class Link:
     def ready(self, cancel: threading.Event) -> bool:
         """Whether it can take a call, once any cancelled one has stopped."""
         if self._unanswered and self._cancelled_at is not None:
-            # Starting and compiling would only have to be done again.
-            patient = self._unanswered.verb in ("machine", "warm")
-            grace = START_SECONDS if patient else GRACE_SECONDS
+            grace = KERNEL_GRACE_SECONDS if self._unanswered.kernel else GRACE_SECONDS
             try:
                 if self._reply(cancel, self._cancelled_at + grace).spoiled:
                     return False
@@ -93,7 +93,7 @@ class Link:
         return self._process.poll() is None
 
     def ask(self, call: Call, cancel: threading.Event) -> Reply:
-        """Raises `Lost`, `Cancelled`, or `UserError` if the process could not start."""
+        """Raises `Lost` or `Cancelled`."""
         self._greet(cancel)
         self._printed_from = os.fstat(self._printed.fileno()).st_size
         if call.setup:
@@ -160,16 +160,16 @@ class Link:
         try:
             version = self._listen(cancel, time.monotonic() + START_SECONDS)
         except TimeoutError:
-            raise UserError(
+            raise Dropped(
                 f"Kernelscope did not start on {where} within {START_SECONDS:.0f} s. "
                 f"{self._last_words()}".strip()
             ) from None
         if version is None:
             if self._remote:
-                raise UserError(ssh.failure(self._remote, self._status(), self.printed()))
-            raise UserError(f"The measuring process did not start. {self._last_words()}".strip())
+                raise Dropped(ssh.failure(self._remote, self._status(), self.printed()))
+            raise Dropped(f"The measuring process did not start. {self._last_words()}".strip())
         if version != app.__version__:
-            raise UserError(
+            raise Dropped(
                 f"{where} has Kernelscope {version}, and this is {app.__version__}. "
                 "Install the same version on both."
             )
@@ -180,7 +180,8 @@ class Link:
             try:
                 reply = self._listen(cancel, min(deadline, time.monotonic() + SILENCE_SECONDS))
             except TimeoutError:
-                raise self._loss(f"gave no sign of life for {SILENCE_SECONDS:.0f} s") from None
+                how = f"gave no sign of life for {SILENCE_SECONDS:.0f} s"
+                raise self._loss(how, hung=True) from None
             if not isinstance(reply, Reply):
                 raise self._loss(f"ended with status {self._status()}")
             if reply.hung and self._unanswered:
@@ -190,13 +191,14 @@ class Link:
                 self._unanswered = None
                 return reply
 
-    def _loss(self, how: str) -> Lost:
+    def _loss(self, how: str, hung: bool = False) -> Lost:
         if self._remote and self._status() in (None, ssh.OWN_FAILURE):
             return Dropped(
                 f"The link to {self._remote.host} was lost. Check the network and that machine, "
-                "then measure again."
+                "then measure again.",
+                hung,
             )
-        return Lost(f"The measuring process {how}. {self._last_words()}".strip())
+        return Lost(f"The measuring process {how}. {self._last_words()}".strip(), hung)
 
     def _status(self) -> int | None:
         with suppress(subprocess.TimeoutExpired):

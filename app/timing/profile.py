@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,7 @@ def take(subject: Subject, implementation: Implementation[Any], budget: float) -
     if not on_gpu and cost.operations is not None:
         return profile
 
-    with runtime.recording() if on_gpu else nullcontext([]) as earlier:
+    with runtime.recording() as earlier:
         trial = Trial(subject, implementation, budget)
     scale = subject.steps / trial.count
     trial.job.reset()

@@ -149,7 +149,8 @@ class _Case:
         if self.is_transfer:
             return "transfers", "short of the link's rate", moved
         nearest = moved if of_memory > of_arithmetic else did
-        return "latency", "held up by repeated loads and other overhead", f"at best {nearest}"
+        overhead = "repeated loads" if ceilings.device == "gpu" else "calls and temporary arrays"
+        return "latency", f"bound by overhead, such as {overhead}", nearest
 
     def launch_limit(self) -> tuple[Bound, str, str] | None:
         ceilings, profile = self.ceilings, self.profile

@@ -20,6 +20,7 @@ from app.timing.request import YOUR_KERNEL, Request
 from app.timing.wire import Call, Plan, Reply, Verb
 
 BUDGET_SECONDS = 0.12  # for the repeats of one implementation, while a user waits
+PATIENCE_SECONDS = 300.0  # for making a problem, compiling, or one run
 KERNEL_PATIENCE_SECONDS = 10.0  # for one run of a user's kernel, compiling included
 
 
@@ -81,10 +82,9 @@ class Task:
 
     def _ask(self, verb: Verb, setup: Setup | None = None, **fields: Any) -> Reply:
         budget = BUDGET_SECONDS if self._request.budget_s is None else self._request.budget_s
-        case = self._request.case
-        return self._send(
-            Call(verb=verb, setup=setup or self._setup, case=case, budget_s=budget, **fields)
-        )
+        usual = {"case": self._request.case, "budget_s": budget, "patience_s": PATIENCE_SECONDS}
+        call = Call(verb=verb, setup=setup or self._setup)
+        return self._send(call.but(**(usual | fields)))
 
     def _planned(self, setup: Setup) -> Plan:
         plan = self._ask("plan", setup).plan
@@ -138,13 +138,20 @@ class Task:
     def _sweep(self) -> Iterator[str]:
         request = self._request
         found = sweep.begin(self._workload, self._setup, request.setting, request.values)
+        earlier = self._report.sweep
+        if earlier and (earlier.setting, earlier.values) == (found.setting, found.values):
+            found = sweep.extended(found, earlier.points, self._report)
         self._report = self._report.but(sweep=found)
         # The preferred ones go first over the whole range, so that the break-even comes early.
         passes = [True] if request.best_only or self._using else [True, False]
         self._total += len(passes) * len(found.values)
         points = {value: SweepPoint(value=value) for value in found.values}
+        points |= {point.value: point for point in found.points}
         for best_only in passes:
             for value, point in points.items():
+                if point.skipped or (best_only and point.results and not self._using):
+                    self._done += 1
+                    continue
                 yield f"Measuring at {found.setting.replace('_', ' ')} {spell(value)}"
                 points[value] = self._filled(point, found.setting, best_only)
                 begun = [each for each in points.values() if each.results or each.skipped]
@@ -184,14 +191,14 @@ class Task:
     def _pitfalls(self) -> Iterator[str]:
         self._total += 2
         yield from self._bars(best_only=True)
-        report, seconds = self._report, {}
+        report = self._report
+        seconds: dict[str, float] = {}
         sides = [report.result(name) for name in (report.comparison.cpu, report.comparison.gpu)]
         if report.own_verdict:
             return
         if report.case != "call" or report.comparison.gpu == YOUR_KERNEL:
             rows = self._wanted(self._planned(self._setup), best_only=True)
-            calls = [Call(verb="measure", setup=self._setup, using=row.using) for row in rows]
-            sides = [self._send(call.but(budget_s=BUDGET_SECONDS)).result for call in calls]
+            sides = [self._ask("measure", using=row.using, case="call").result for row in rows]
         timed = [side for side in sides if side and side.total_s]
         for side in timed:
             yield f"Mismeasuring {side.using}"

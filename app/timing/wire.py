@@ -33,7 +33,7 @@ class Call(Packable):
     budget_s: float = 0.0
     kernel: UserKernel | None = None
     results: tuple[Measurement, ...] = ()
-    patience_s: float = 600.0  # this long with no progress is a hang
+    patience_s: float = float("inf")  # this long with no progress is a hang
 
 
 class Plan(Packable):

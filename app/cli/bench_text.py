@@ -1,0 +1,176 @@
+"""A timing report in the terminal. Nothing is read as markup, so users' names stay text."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+from app import workloads
+from app.cli.options import say
+from app.core.measurement import Measurement
+from app.core.settings import spell
+from app.core.wording import size_text, time_text
+from app.timing import chart, verdict
+from app.timing.findings import KernelCheck, KernelUse, Pitfall, Roofline, Sweep
+from app.timing.measure import NOT_HERE
+from app.timing.report import Report
+from app.timing.request import CASES
+
+BAR_CELLS = 14
+PIPED_WIDTH = 140
+
+
+def _console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = PIPED_WIDTH
+    return console
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Drawn only when told to, so that no thread competes with the timing."""
+    console = _console(stderr=True)
+    with Progress(
+        BarColumn(20),
+        TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda doing, done, total: bar.update(
+            task, description=doing, completed=done, total=total, refresh=True
+        )
+
+
+def say_diagnostics(check: KernelCheck, path: Path | None) -> None:
+    """In the form that editors turn into links."""
+    for each in check.diagnostics:
+        place = f"{path}:{each.line}" if each.line else str(path)
+        say(f"{place}: {each.severity}: {each.message}")
+    if check.log and not check.diagnostics:
+        say(check.log)
+
+
+def print_reports(reports: Sequence[Report]) -> None:
+    console = _console()
+    for index, report in enumerate(reports):
+        if index:
+            console.print()
+        for part in _parts(report, whole=index == 0):
+            console.print(part, soft_wrap=isinstance(part, str | Text) or None)
+
+
+def _parts(report: Report, whole: bool) -> Iterator[RenderableType]:
+    if report.results:
+        subject = ", ".join(report.inputs.values()) or report.preset or "these settings"
+        title = workloads.TITLES.get(report.workload, report.workload)
+        yield Text(f"{title}, {subject}. {report.source}.", "bold")
+        if report.case != "call" and not report.own_verdict:
+            yield f"{CASES[report.case]}."
+        yield _bars(report)
+        for result in report.results:
+            if result.skipped != NOT_HERE:
+                yield from (f"{result.using}: {note}" for note in verdict.remarks(result))
+        yield Text(report.verdict, "bold")
+    if whole and report.sweep:
+        yield from _sweep(report, report.sweep)
+    if whole and report.roofline:
+        yield from _roofline(report.roofline)
+    if whole and report.pitfalls:
+        yield from _pitfalls(report.pitfalls)
+    if report.kernel:
+        yield Text(report.kernel.sentence, "bold red" if report.kernel.failed else "bold")
+
+
+def _table(*headers: str, right: range = range(0)) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        figure = index in right
+        table.add_column(header, justify="right" if figure else "left", overflow="fold")
+    return table
+
+
+def _time(seconds: float | None) -> str:
+    return time_text(seconds) if seconds else ""
+
+
+def _total(result: Measurement | None) -> str:
+    return chart.total_text(result) if result and result.total_s else ""
+
+
+def _bars(report: Report) -> Table:
+    parts = ("compute", "upload", "download", "one-off")
+    table = _table("using", "on", "total", *parts, "log scale", right=range(2, 7))
+    scale = chart.LogScale.decades(result.total_s for result in report.results)
+    for result in report.results:
+        names = result.using, result.device.upper()
+        if not result.total_s:
+            state = "wrong" if result.correct is False else "skipped"
+            state = NOT_HERE if result.skipped == NOT_HERE else state
+            table.add_row(*names, state, style="dim")
+            continue
+        times = map(_time, (result.compute_s, result.upload_s, result.download_s, result.compile_s))
+        cells = max(1, round(BAR_CELLS * scale.place(result.total_s)))
+        bar = Text("━" * cells, "blue" if result.device == "cpu" else "green")
+        best = result.using in (report.comparison.cpu, report.comparison.gpu)
+        table.add_row(*names, _total(result), *times, bar, style="bold" if best else None)
+    return table
+
+
+def _sweep(report: Report, sweep: Sweep) -> Iterator[RenderableType]:
+    yield Text(f"\nTime against {sweep.label}", "bold")
+    if report.own_verdict:
+        names = list(sweep.series())
+        table = _table(sweep.label, *names, right=range(len(names) + 1))
+        for point in sweep.points:
+            by_name = {result.using: result for result in point.results}
+            table.add_row(spell(point.value), *(_total(by_name.get(name)) for name in names))
+    else:
+        headers = ("CPU", "GPU", "GPU compute", "best CPU", "best GPU")
+        table = _table(sweep.label, *headers, right=range(4))
+        for point in sweep.points:
+            cpu = verdict.best(point.results, "cpu", report.reduced)
+            gpu = verdict.best(point.results, "gpu", report.reduced)
+            times = _total(cpu), _total(gpu), _time(gpu.compute_s if gpu else None)
+            table.add_row(spell(point.value), *times, *(r.using if r else "" for r in (cpu, gpu)))
+    yield table
+    for point in sweep.points:
+        faults = [r for r in point.results if r.skipped or r.correct is False]
+        notes = [f"{each.using}: {verdict.remarks(each)[0]}" for each in faults]
+        yield from (f"At {spell(point.value)}: {n}" for n in (point.skipped, *notes) if n)
+    yield from filter(None, (sweep.with_transfers.sentence, sweep.without_transfers.sentence))
+
+
+def _launch_text(use: KernelUse) -> str:
+    grid, block = ("×".join(map(str, sizes)) for sizes in (use.grid, use.block))
+    return (
+        f"{use.kernel}: grid {grid}, block {block}, {use.registers} registers, "
+        f"{size_text(use.shared_bytes)} shared, occupancy {use.occupancy:.0%}"
+    )
+
+
+def _roofline(roofline: Roofline) -> Iterator[RenderableType]:
+    yield Text("\nWhy", "bold")
+    ceilings = _table("ceiling", "measured", right=range(1, 2))
+    for row in roofline.figures:
+        ceilings.add_row(*row)
+    yield ceilings
+    for point in roofline.points:
+        yield Text.assemble((point.using, "bold"), f": {point.reason}")
+        yield from (Text(f"    {_launch_text(use)}", "dim") for use in point.kernels)
+
+
+def _pitfalls(pitfalls: Sequence[Pitfall]) -> Iterator[RenderableType]:
+    yield Text("\nHow benchmarks mislead", "bold")
+    table = _table("way", "CPU", "GPU", "seems to say", "why", right=range(1, 3))
+    for each in pitfalls:
+        table.add_row(each.title, _time(each.cpu_s), _time(each.gpu_s), each.claim, each.why)
+    yield table

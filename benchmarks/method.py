@@ -1,0 +1,151 @@
+"""Checks the timing method itself, on a GPU. It exits with 1 if a check fails.
+
+    python benchmarks/method.py [CHECK ...] [--tabs ransac,mlp]
+
+ceilings: no point of a roofline lies above its ceiling. winners: five fresh measurements name the
+same winner wherever the ratio is over 1.5. break-even: the winner differs at a quarter of it and
+at four times it. nsight: compute times are within 10% of Nsight Compute's, which needs `ncu`.
+"""
+
+import csv
+import subprocess
+import sys
+from collections.abc import Iterator
+
+import click
+
+from app import workloads
+from app.core.errors import UserError
+from app.core.setup import Setup
+from app.core.wording import time_text
+from app.core.workload import AnyWorkload
+from app.timing import verdict
+from app.timing.findings import Clock
+from app.timing.lab import Lab
+from app.timing.request import Request
+from gpu import runtime
+
+Finding = tuple[bool, str]
+BUDGET_SECONDS = 0.04
+NOISE = 1.02  # a copy at the link's full rate is the very thing that its ceiling measures
+LARGE = {  # a preset of each tab that keeps the card busy
+    "ransac": "classic",
+    "mlp": "wide",
+    "convolution": "layer",
+    "matrix": "square",
+    "tensor": "bandwidth",
+}
+PROFILED = (  # tab, preset, implementation: each is one kernel, longer than 50 µs
+    ("tensor", "bandwidth", "thread-per-element"),
+    ("tensor", "bandwidth", "vector-loads"),
+)
+
+
+def setups(workload: AnyWorkload) -> Iterator[tuple[str, Setup]]:
+    for name in dict.fromkeys([next(iter(workload.presets)), LARGE[workload.name]]):
+        yield f"{workload.name} {name}", workload.preset(name)
+
+
+def ceilings(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
+    for title, setup in setups(workload):
+        request = Request(setup=setup, task="roofline", budget_s=BUDGET_SECONDS)
+        roofline = labs[0].finish(request).roofline
+        assert roofline
+        shares = {p.using: p.y / p.ceiling for p in roofline.points if p.y and p.ceiling}
+        top = max(shares, key=shares.__getitem__)
+        yield (
+            shares[top] <= NOISE,
+            f"{title}: of {len(shares)}, {top} is highest, at {shares[top]:.1%}",
+        )
+
+
+def winners(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
+    for title, setup in setups(workload) if workload.race else ():
+        request = Request(setup=setup, best_only=True, budget_s=BUDGET_SECONDS)
+        races = [lab.finish(request).comparison for lab in labs]
+        ratios = sorted(race.ratio or 1 for race in races)
+        named = {race.winner for race in races}
+        close = 1 / 1.5 <= ratios[len(ratios) // 2] <= 1.5
+        yield close or len(named) == 1, f"{title}: {named}, {ratios[0]:.3g} to {ratios[-1]:.3g}"
+
+
+def break_even(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
+    request = Request(setup=workload.preset(), best_only=True, budget_s=BUDGET_SECONDS)
+    sweep = labs[0].finish(request.but(task="sweep")).sweep
+    assert sweep
+    yield len(sweep.series()) >= 2, f"{workload.name}: swept {sweep.label}"
+    control = workload.controls[sweep.setting]
+    clocks: tuple[Clock, ...] = ("total_s", "compute_s")
+    for clock, even in zip(clocks, (sweep.with_transfers, sweep.without_transfers), strict=True):
+        if even.value is None:
+            yield from [(True, f"{workload.name}: {even.sentence}")] if even.sentence else []
+            continue
+        for factor in (1 / 4, 4):
+            value = min(max(even.value * factor, control.low), control.high)
+            value = round(value) if control.whole else value
+            setup = request.setup.with_values(**{sweep.setting: value})
+            race = verdict.compare(labs[0].finish(request.but(setup=setup)).results, clock=clock)
+            right = ((race.ratio or 1) > 1) == (even.gpu_above == (factor > 1))
+            yield (
+                right,
+                f"{workload.name}: {even.sentence} At {value:g}, CPU/GPU is {race.ratio:.3g}",
+            )
+
+
+def nsight(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
+    for tab, preset, using in (each for each in PROFILED if each[0] == workload.name):
+        ours = labs[0].finish(Request(setup=workload.preset(preset), using=(using,))).result(using)
+        assert ours and ours.compute_s
+        command = ["ncu", "--csv", "--print-units=base", "--metrics=gpu__time_duration.sum"]
+        command += ["--cache-control=none", "--clock-control=none", "--profile-from-start=off"]
+        command += [sys.executable, __file__, "--profiled", tab, preset, using]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        rows = csv.DictReader(line for line in lines.splitlines() if line.startswith('"'))
+        times = sorted(float(row["Metric Value"].replace(",", "")) / 1e9 for row in rows)
+        theirs = times[len(times) // 2]
+        figures = f"{time_text(ours.compute_s)}, and Nsight Compute {time_text(theirs)}"
+        yield theirs > 50e-6 and abs(ours.compute_s / theirs - 1) < 0.1, f"{tab} {using}: {figures}"
+
+
+def run_for_profiler(tab: str, preset: str, using: str) -> None:
+    workload = workloads.load(tab)
+    problem = workload.problem(workload.preset(preset))
+    job = workload.implementation(using).prepare(problem)
+    job.upload()
+    for repeat in range(8):
+        if repeat == 3:
+            runtime.cupy().cuda.profiler.start()
+        job.compute(0, workload.steps(problem))
+        runtime.synchronize()
+    runtime.cupy().cuda.profiler.stop()
+
+
+CHECKS = {"ceilings": ceilings, "winners": winners, "break-even": break_even, "nsight": nsight}
+
+
+@click.command(help=__doc__)
+@click.argument("checks", nargs=-1, type=click.Choice(list(CHECKS)))
+@click.option("--tabs", default=",".join(workloads.TITLES))
+@click.option("--profiled", nargs=3, hidden=True)
+def main(checks: tuple[str, ...], tabs: str, profiled: tuple[str, str, str] | None) -> None:
+    if profiled:
+        return run_for_profiler(*profiled)
+    labs, failures = [Lab() for _ in range(5)], 0
+    try:
+        if not (machine := labs[0].machine()).gpu:
+            raise UserError(str(machine.no_gpu))
+        for check in checks or CHECKS:
+            for tab in tabs.split(","):
+                for holds, text in CHECKS[check](labs, workloads.load(tab)):
+                    failures += not holds
+                    click.echo(f"{'ok  ' if holds else 'FAIL'} {check}: {text}")
+    except UserError as error:
+        raise click.ClickException(str(error)) from None
+    finally:
+        for lab in labs:
+            lab.close()
+    sys.exit(int(failures > 0))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Records the report that ships in resources/recorded: every preset, on this machine's GPU.
+
+    python benchmarks/record.py [--tabs ransac,mlp] [--folder FOLDER]
+
+It first compiles everything, on all cores; `--only warm` and `--only record` do one half each.
+"""
+
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+
+from app import workloads
+from app.timing import store, sweep
+from app.timing.lab import Lab
+from app.timing.report import Report
+from app.timing.request import Request
+
+BUDGET_SECONDS, SWEEP_BUDGET_SECONDS = 0.05, 0.02
+
+
+def requests(tab: str, preset: str) -> list[Request]:
+    """Bars, roofline and pitfalls. A tab's first preset, and its classic one, get a sweep too."""
+    workload = workloads.load(tab)
+    request = Request(setup=workload.preset(preset), budget_s=BUDGET_SECONDS)
+    brief = request.but(budget_s=SWEEP_BUDGET_SECONDS)
+    found = [request, brief.but(task="roofline"), brief.but(task="pitfalls")]
+    if preset in (next(iter(workload.presets)), "classic", "square"):
+        setting = sweep.sweepable(workload, request.setup)[0]
+        found.append(brief.but(task="sweep", setting=setting, best_only=workload.race))
+    return found
+
+
+def warm(jobs: list[tuple[str, str]]) -> None:
+    """Fill the caches of NVRTC and Numba. The times are thrown away."""
+    with Lab() as lab:
+        for tab, preset in jobs:
+            for request in requests(tab, preset):
+                if request.task in ("bars", "sweep"):
+                    lab.finish(request.but(budget_s=0.002))
+
+
+def record(lab: Lab, tab: str, preset: str) -> Report:
+    report, took = None, []
+    for request in requests(tab, preset):
+        started = time.perf_counter()
+        report = lab.finish(request, report)
+        took.append(f"{request.task} {time.perf_counter() - started:.1f} s")
+    assert report
+    click.echo(f"{tab} {preset} ({', '.join(took)}): {report.verdict}")
+    for result in report.results:
+        if result.correct is False:
+            raise click.ClickException(f"{result.using} is wrong: {result.detail}")
+    return report.but(preset=preset)
+
+
+@click.command(help=__doc__)
+@click.option("--tabs", default=",".join(workloads.TITLES))
+@click.option("--folder", type=click.Path(path_type=Path), default=store.RECORDED)
+@click.option("--only", type=click.Choice(["warm", "record"]))
+def main(tabs: str, folder: Path, only: str | None) -> None:
+    presets = {tab: list(workloads.load(tab).presets) for tab in tabs.split(",")}
+    if only != "record":
+        jobs = [(tab, preset) for tab, names in presets.items() for preset in names]
+        workers = min(max((os.cpu_count() or 1) // 2, 1), 8)
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(warm, [jobs[start::workers] for start in range(workers)]))
+    if only == "warm":
+        return
+    with Lab() as lab:
+        machine = lab.machine()
+        if not machine.gpu:
+            raise click.ClickException(f"There is nothing to record. {machine.no_gpu}")
+        card = "-".join(re.findall(r"\w+", machine.gpu.lower().removeprefix("nvidia")))
+        folder.mkdir(parents=True, exist_ok=True)
+        for tab, names in presets.items():
+            store.save(folder / f"{card}-{tab}.json", [record(lab, tab, name) for name in names])
+
+
+if __name__ == "__main__":
+    main()
