@@ -28,6 +28,7 @@ __device__ __forceinline__ void mma_float16(float (&c)[4], const uint32_t (&a)[4
 }
 
 // The nearest TF32 number: float32's range, with 11 significant bits in place of 24.
+// It may turn a NaN into zero; `split_tf32` keeps one, in the low part.
 __device__ __forceinline__ uint32_t to_tf32(float value) {
   return (__float_as_uint(value) + 0x1000u) & 0xffffe000u;
 }
@@ -37,7 +38,7 @@ __device__ __forceinline__ uint32_t to_tf32(float value) {
 // add the small products first, and move the sum into an ordinary float every few steps.
 __device__ __forceinline__ void split_tf32(float value, uint32_t& high, uint32_t& low) {
   high = to_tf32(value);
-  low = to_tf32(value - __uint_as_float(high));
+  low = __float_as_uint(value - __uint_as_float(high));  // the tensor core drops its last bits
 }
 
 // Two floats, each rounded to float16, in one register.

@@ -1,0 +1,103 @@
+"""The Matrix tab: operands and results side by side, over a line that explains them."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
+
+from app.core.setup import Action
+from app.ui import theme
+from app.ui.heatmap import Cell, Heatmap
+from app.ui.labels import Line
+from app.ui.view import GAP, View
+from app.workloads.matrix.problem import EDIT
+from app.workloads.matrix.scene import Focus, Hover, Panel, Remark, Scene
+
+MOST_PANELS = 4
+AXES_WIDTH, MOST_WIDTH = 4, 8  # a panel's width, in columns of cells: its axes, and its cells
+
+
+class MatrixView(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self._scene: Scene | None = None
+        self._pointed: tuple[str, Cell] | None = None
+        self._maps = [Heatmap("", zoom=True) for _ in range(MOST_PANELS)]
+        self._row = QHBoxLayout()
+        self._row.setSpacing(GAP)
+        for heatmap in self._maps:
+            heatmap.hide()
+            heatmap.cell_hovered.connect(partial(self._point, heatmap))
+            heatmap.cell_edited.connect(partial(self._edit, heatmap))
+            heatmap.zoomed.connect(self.looked)
+            self._row.addWidget(heatmap)
+        self.remark, self.notes = Line(role="card"), Line(role="muted")
+        self.notes.hide()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(GAP)
+        layout.addLayout(self._row, 1)
+        layout.addWidget(self.remark)
+        layout.addWidget(self.notes)
+
+    @property
+    def heatmaps(self) -> dict[str, Heatmap]:
+        """Those in use, by the name of their panel."""
+        return {panel.name: heatmap for panel, heatmap in self._pairs()}
+
+    def draw(self, snapshot: Scene) -> None:
+        self._scene = snapshot
+        for index, heatmap in enumerate(self._maps):
+            heatmap.setVisible(index < len(snapshot.panels))
+        for panel, heatmap in self._pairs():
+            heatmap.set_title(panel.title)
+            heatmap.editable = bool(panel.operand)
+            if heatmap.shade is not panel.shade:
+                heatmap.set_shade(panel.shade)
+            columns = panel.shade.shape[1]
+            heatmap.set_labels("column" if columns > 1 else " ", "row")
+            self._row.setStretchFactor(heatmap, AXES_WIDTH + (MOST_WIDTH if columns > 1 else 1))
+        self.notes.setText(" ".join(snapshot.notes))
+        self.notes.setVisible(bool(snapshot.notes))
+        self._explain()
+
+    def answer(self, query: Hover, answer: Any) -> None:
+        if self._scene and self._pointed == (query.panel, (query.row, query.column)):
+            self._show(answer or self._scene.remark)
+
+    def focus(self) -> Focus:
+        regions = ((name, heatmap.region()) for name, heatmap in self.heatmaps.items())
+        return tuple((name, region) for name, region in regions if region)
+
+    def _pairs(self) -> list[tuple[Panel, Heatmap]]:
+        return list(zip(self._scene.panels if self._scene else (), self._maps, strict=False))
+
+    def _panel(self, heatmap: Heatmap) -> Panel | None:
+        return next((panel for panel, each in self._pairs() if each is heatmap), None)
+
+    def _point(self, heatmap: Heatmap, cell: Cell | None) -> None:
+        panel = self._panel(heatmap)
+        self._pointed = (panel.name, cell) if panel and cell else None
+        self._explain()
+
+    def _explain(self) -> None:
+        """What is under the pointer comes before what playback is doing."""
+        if self._scene and self._pointed:
+            self.asked.emit(Hover(self._pointed[0], *self._pointed[1], self._scene.step))
+        elif self._scene:
+            self._show(self._scene.remark)
+
+    def _show(self, remark: Remark) -> None:
+        self.remark.setText(remark.text)
+        for name, heatmap in self.heatmaps.items():
+            marked = [remark.marks[name]] if name in remark.marks else []
+            heatmap.highlight(marked, theme.current().green)
+
+    def _edit(self, heatmap: Heatmap, row: int, column: int, value: float) -> None:
+        if panel := self._panel(heatmap):
+            values = {"operand": panel.operand, "row": row, "column": column, "value": value}
+            target = f"{panel.operand}[{row}, {column}]"
+            self.acted.emit(Action(kind=EDIT, values=values, target=target))
+
+
+VIEW = MatrixView
