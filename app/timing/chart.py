@@ -39,15 +39,20 @@ class LogScale:
         """0 at the low end, and 1 at the high end."""
         return math.log(value / self.low) / math.log(self.high / self.low)
 
+    def powers(self, most: int) -> list[float]:
+        """The powers of ten in range, thinned until there are at most `most`."""
+        found = self._round_values(1)
+        return found[:: math.ceil(len(found) / max(most, 1)) or 1]
+
     def ticks(self, most: int) -> list[float]:
-        """Round values: 1, 2 and 5 in each decade if they fit, or else powers of ten."""
+        """The finest round values of which at most `most` are in range."""
+        finer = (self._round_values(*factors) for factors in (range(1, 10), (1, 2, 5)))
+        return next((found for found in finer if len(found) <= most), None) or self.powers(most)
+
+    def _round_values(self, *factors: int) -> list[float]:
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
-        for factors in ((1, 2, 5), (1,)):
-            values = (factor * 10.0**power for power in powers for factor in factors)
-            found = [value for value in values if self.low <= value <= self.high]
-            if len(found) <= most:
-                return found
-        return found[:: math.ceil(len(found) / max(most, 1))]
+        values = (factor * 10.0**power for power in powers for factor in factors)
+        return [value for value in values if self.low <= value <= self.high]
 
 
 def drawable(value: float | None) -> bool:
@@ -83,6 +88,8 @@ def timing_text(report: Report | None, using: str) -> str:
     result = report.result(using) if report else None
     if not (result and result.total_s and result.compute_s):
         return ""
+    if result.device == "cpu" or result.total_s <= result.compute_s:
+        return f"It takes {total_text(result)}."
     return f"Total {total_text(result)}, of which compute {time_text(result.compute_s)}."
 
 

@@ -159,7 +159,8 @@ class Tab(QWidget):
     def _give_room(self, roomy: bool) -> None:
         self._roomy, whole = roomy, self.split.height()
         least = min(PANEL_LINES * self.fontMetrics().height(), whole // 3)
-        panel = int(0.58 * whole) if roomy else least
+        most = int((0.58 if roomy else 0.35) * whole)
+        panel = max(least, min(self.panel.height_wanted(), most))
         self.split.setSizes([whole - panel - GAP, panel])
         self.player.refresh()
 

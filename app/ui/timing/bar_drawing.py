@@ -61,8 +61,9 @@ class BarDrawing(pg.GraphicsWidget):
     def rows(self) -> list[Row]:
         return [row for group in self.groups for row in group.rows]
 
-    def least_height(self) -> int:
-        return math.ceil(self._fixed_height() + len(self.rows) * (self._line + 1))
+    def height_at(self, spacing: float) -> int:
+        """With rows of `spacing` lines of type."""
+        return math.ceil(self._fixed_height() + len(self.rows) * (self._line * spacing + 1))
 
     def _note_height(self, row: Row) -> float:
         return self._line * 0.85 if self.detailed and row.timed and row.note else 0
@@ -130,8 +131,7 @@ class BarDrawing(pg.GraphicsWidget):
         colours, small, span = theme.current(), self._fonts[2], columns.bar_end - columns.bar
         heading = QRectF(columns.device, 0, columns.bar - columns.device - self._line, self._line)
         write(painter, heading, "total, log scale", small, colours.muted, LEFT)
-        decades = round(math.log10(scale.high / scale.low))
-        for tick in scale.ticks(min(decades + 1, int(span / self._line / 3.2))):
+        for tick in scale.powers(int(span / self._line / 3.2)):
             x = round(columns.bar + span * scale.place(tick)) + 0.5
             painter.setPen(theme.faded(colours.border, 0.7))
             painter.drawLine(QPointF(x, self._line + 1), QPointF(x, bottom))
@@ -209,7 +209,11 @@ class BarDrawing(pg.GraphicsWidget):
         bar.setRight(x_of(result.total_s))
         colour = colours.muted if row.old else hue(DEVICE_HUES[row.device])
         painter.setPen(QColor(colour) if result.reduced else Qt.PenStyle.NoPen)
-        painter.setBrush(theme.faded(colour, 0.15 if result.reduced else 1 if row.best else 0.6))
+        painter.setBrush(
+            theme.faded(
+                colour, 0.15 if result.reduced else 1 if row.best or not self.split else 0.6
+            )
+        )
         painter.drawRoundedRect(bar, 2, 2)
         if recorded:
             painter.setPen(theme.faded(colours.surface, 0.45))

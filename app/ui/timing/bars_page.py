@@ -24,6 +24,11 @@ class BarsPage(Page):
         self.row.addWidget(self._area, 7)
         self.bars.pointed.connect(self._follow)
 
+    def height_wanted(self) -> int:
+        wanted = self.bars.drawing.height_at(1.35 if self.unfolded else 1)
+        with_plot = self.error_plot is not None and not self.error_plot.isHidden()
+        return max(wanted, 14 * self.fontMetrics().height() * with_plot)
+
     def refresh(self, recording: Report | None) -> None:
         self.bars.show_groups(
             groups(self.notes, unfolded=self.unfolded),

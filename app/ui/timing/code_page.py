@@ -1,6 +1,7 @@
 """An implementation's source, its difference from the one before, and the user's own kernel."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Literal
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
@@ -201,9 +202,10 @@ def _before(
     every: Sequence[Implementation[Any]], shown: Implementation[Any]
 ) -> Implementation[Any] | None:
     """The nearest plainer implementation on the same device whose source can be compared."""
-    earlier: Sequence[Implementation[Any]] = every[: every.index(shown)]
-    for each in reversed(earlier):
-        same_kind = each.source.endswith(".cu") == shown.source.endswith(".cu")
-        if each.device == shown.device and same_kind and each.source != shown.source:
-            return each
-    return None
+    alike = [
+        each
+        for each in takewhile(lambda each: each is not shown, every)
+        if each.device == shown.device and each.source != shown.source
+        if kernels.editable(each) == kernels.editable(shown)
+    ]
+    return alike[-1] if alike else None

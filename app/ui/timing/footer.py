@@ -67,7 +67,7 @@ class Footer(QWidget):
         notes, progress = self._notes, self._schedule.progress
         on_bars, unfolded = isinstance(page, BarsPage), self.more.isChecked()
         has_gpu = notes.latest is not None and notes.latest.machine.gpu is not None
-        self.more.setVisible(on_bars)
+        self.more.setVisible(on_bars and notes.workload.race)
         self.more.setText("▾ Fewer" if unfolded else "▸ More")
         offer(self.case, [(text, case) for case, text in CASES.items()], notes.case)
         matters = (has_gpu and notes.workload.race) or notes.case != "call"

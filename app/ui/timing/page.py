@@ -11,6 +11,8 @@ from app.ui.labels import tip
 from app.ui.timing.schedule import Schedule, Step
 from app.ui.view import GAP
 
+ALL_THE_ROOM = 10_000  # pixels
+
 
 class Page(QWidget):
     """It is built when first opened, and is refreshed only while it shows."""
@@ -24,6 +26,9 @@ class Page(QWidget):
         self.row = QHBoxLayout(self)
         self.row.setContentsMargins(0, 0, 0, 0)
         self.row.setSpacing(2 * GAP)
+
+    def height_wanted(self) -> int:
+        return ALL_THE_ROOM
 
     def can_show(self, recording: Report) -> bool:
         """Whether `recording` has figures to show in place of the measuring machine's."""

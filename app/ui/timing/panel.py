@@ -51,7 +51,7 @@ class TimingPanel(QFrame):
         self.notes = Notebook(workload, opened=lab.opened)
         self.schedule = Schedule(self.notes, lab, self)
         self.verdict = label(wrap=True)
-        self.verdict.setFont(theme.font(1.08, bold=True))
+        self.verdict.setFont(theme.font(1.05, bold=True))
         self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("Timing pages")
         for name, about in PAGES.items():
@@ -62,7 +62,7 @@ class TimingPanel(QFrame):
         self._stack = QStackedWidget()
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._stack.setMinimumHeight(3 * self.fontMetrics().height() + 8)
-        self._roomy = False
+        self._roomy, self._page_height = False, 0
         self._ink = ""
 
         header, column = QHBoxLayout(), QVBoxLayout(self)
@@ -127,10 +127,22 @@ class TimingPanel(QFrame):
             notes.restored = kept.report.but(recorded=True)
         self._refresh()
 
+    def height_wanted(self) -> int:
+        """What the open page can use. `room_wanted` comes when that outgrows what it has."""
+        around = (
+            max(self.tabs.sizeHint().height(), self.verdict.height())
+            + self.footer.sizeHint().height()
+        )
+        return self._page_height + around + 16
+
     def open_page(self, name: str) -> Any:
         """Show one of `PAGES`, and return it."""
         self.tabs.setCurrentIndex(list(PAGES).index(name))
         return self._pages[name]
+
+    @property
+    def _page(self) -> Page:
+        return self._pages[self.tabs.tabText(self.tabs.currentIndex())]
 
     def _build(self, name: str) -> Page:
         """The larger pages, and what they import, cost nothing until they are opened."""
@@ -170,19 +182,18 @@ class TimingPanel(QFrame):
         self._stack.setCurrentWidget(page)
         if isinstance(page, BarsPage):
             page.unfolded = self.footer.more.isChecked()
+        self.schedule.want(page.needs)
         roomy = not isinstance(page, BarsPage) or page.unfolded
         if roomy != self._roomy:
             self._roomy = roomy
             self.room_wanted.emit(roomy)
-        self.schedule.want(page.needs)
 
     def _order_focus(self) -> None:
         """Tab goes from the page's name into the page, though that was built last."""
         chain: list[QWidget] = [self.tabs]
         for holder in (*self._pages.values(), self.footer):
-            chain += [
-                w for w in holder.findChildren(QWidget) if w.focusPolicy() & Qt.FocusPolicy.TabFocus
-            ]
+            inside = (each for each in holder.findChildren(QWidget) if self.isAncestorOf(each))
+            chain += [each for each in inside if each.focusPolicy() & Qt.FocusPolicy.TabFocus]
         for before, after in pairwise(chain):
             self.setTabOrder(before, after)
 
@@ -191,12 +202,13 @@ class TimingPanel(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        page = self._stack.currentWidget()
-        assert isinstance(page, Page)
-        recordings = self.notes.recordings()
+        page, recordings = self._page, self.notes.recordings()
         self._show_verdict()
         self.footer.refresh(page, recordings)
         page.refresh(self.footer.recording)
+        before, self._page_height = self._page_height, page.height_wanted()
+        if self._page_height > max(before, self._stack.height()):
+            self.room_wanted.emit(self._roomy)
 
     def _show_verdict(self) -> None:
         notes, colours = self.notes, theme.current()

@@ -1,6 +1,6 @@
 """Which bars to show, and in what state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.core.implementation import Device
 from app.core.measurement import Measurement
@@ -80,7 +80,9 @@ def _rows(
             is_old = result is not None and using not in fresh
             side.append(Row(device, using, result, is_old, is_best, note, ideas.get(using, "")))
         if device == "gpu" and latest and latest.machine.no_gpu:
-            side = [Row(device, "", note="not measured here", idea=latest.machine.no_gpu)]
+            absent = Row(device, "", note="not measured here", idea=latest.machine.no_gpu)
+            listed = unfolded and not notes.recordings()
+            side = [replace(row, note=absent.note) for row in side] if listed else [absent]
         elif not (unfolded or no_race):
             reason = next((row.note for row in side if row.note), "")
             side = [row for row in side if row.best or row.wrong or row.using == YOUR_KERNEL]
