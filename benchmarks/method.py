@@ -8,11 +8,15 @@ at four times it. nsight: compute times are within 10% of Nsight Compute's, whic
 """
 
 import csv
+import importlib
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
 
 import click
+import numpy as np
 
 from app import workloads
 from app.core.errors import UserError
@@ -24,6 +28,7 @@ from app.timing.findings import Clock
 from app.timing.lab import Lab
 from app.timing.request import Request
 from gpu import runtime
+from gpu.ceilings import idle
 
 Finding = tuple[bool, str]
 BUDGET_SECONDS = 0.04
@@ -35,6 +40,7 @@ LARGE = {  # a preset of each tab that keeps the card busy
     "matrix": "square",
     "tensor": "bandwidth",
 }
+PROFILED_REPEATS = 3
 PROFILED = (  # tab, preset, implementation: each is one kernel, longer than 50 µs
     ("tensor", "bandwidth", "thread-per-element"),
     ("tensor", "bandwidth", "vector-loads"),
@@ -94,30 +100,47 @@ def break_even(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
 
 def nsight(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
     for tab, preset, using in (each for each in PROFILED if each[0] == workload.name):
-        ours = labs[0].finish(Request(setup=workload.preset(preset), using=(using,))).result(using)
+        theirs = profiler_seconds()[tab, preset, using]
+        request = Request(setup=workload.preset(preset), using=(using,), budget_s=0.1)
+        ours = labs[0].finish(request).result(using)
         assert ours and ours.compute_s
-        command = ["ncu", "--csv", "--print-units=base", "--metrics=gpu__time_duration.sum"]
-        command += ["--cache-control=none", "--clock-control=none", "--profile-from-start=off"]
-        command += [sys.executable, __file__, "--profiled", tab, preset, using]
-        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        rows = csv.DictReader(line for line in lines.splitlines() if line.startswith('"'))
-        times = sorted(float(row["Metric Value"].replace(",", "")) / 1e9 for row in rows)
-        theirs = times[len(times) // 2]
         figures = f"{time_text(ours.compute_s)}, and Nsight Compute {time_text(theirs)}"
         yield theirs > 50e-6 and abs(ours.compute_s / theirs - 1) < 0.1, f"{tab} {using}: {figures}"
 
 
-def run_for_profiler(tab: str, preset: str, using: str) -> None:
-    workload = workloads.load(tab)
-    problem = workload.problem(workload.preset(preset))
-    job = workload.implementation(using).prepare(problem)
-    job.upload()
-    for repeat in range(8):
-        if repeat == 3:
-            runtime.cupy().cuda.profiler.start()
-        job.compute(0, workload.steps(problem))
-        runtime.synchronize()
-    runtime.cupy().cuda.profiler.stop()
+@cache
+def profiler_seconds() -> dict[tuple[str, str, str], float]:
+    """The median time of each job's kernels, with caches and clocks left alone."""
+    command = ["ncu", "--csv", "--print-units=base", "--metrics=gpu__time_duration.sum"]
+    command += ["--cache-control=none", "--clock-control=none", "--profile-from-start=off"]
+    command += [sys.executable, __file__, "--profiled"]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    rows = csv.DictReader(line for line in lines.splitlines() if line.startswith('"'))
+    repeats = [
+        sum(float(row["Metric Value"].replace(",", "")) / 1e9 for row in kernels)
+        for idle, kernels in groupby(rows, lambda row: row["Kernel Name"].startswith("idle"))
+        if not idle
+    ]
+    medians = np.median(np.reshape(repeats, (len(PROFILED), PROFILED_REPEATS)), axis=1)
+    return dict(zip(PROFILED, medians.tolist(), strict=True))
+
+
+def run_for_profiler() -> None:
+    """An idle kernel marks the end of each repeat."""
+    profiler = importlib.import_module("cupy.cuda.profiler")
+    for tab, preset, using in PROFILED:
+        workload = workloads.load(tab)
+        problem = workload.problem(workload.preset(preset))
+        job = workload.implementation(using).prepare(problem)
+        job.upload()
+        for repeat in range(-2, PROFILED_REPEATS):
+            job.reset()
+            if repeat == 0:
+                profiler.start()
+            job.compute(0, workload.steps(problem))
+            idle()
+            runtime.synchronize()
+        profiler.stop()
 
 
 CHECKS = {"ceilings": ceilings, "winners": winners, "break-even": break_even, "nsight": nsight}
@@ -126,10 +149,10 @@ CHECKS = {"ceilings": ceilings, "winners": winners, "break-even": break_even, "n
 @click.command(help=__doc__)
 @click.argument("checks", nargs=-1, type=click.Choice(list(CHECKS)))
 @click.option("--tabs", default=",".join(workloads.TITLES))
-@click.option("--profiled", nargs=3, hidden=True)
-def main(checks: tuple[str, ...], tabs: str, profiled: tuple[str, str, str] | None) -> None:
+@click.option("--profiled", is_flag=True, hidden=True)
+def main(checks: tuple[str, ...], tabs: str, profiled: bool) -> None:
     if profiled:
-        return run_for_profiler(*profiled)
+        return run_for_profiler()
     labs, failures = [Lab() for _ in range(5)], 0
     try:
         if not (machine := labs[0].machine()).gpu:

@@ -72,10 +72,12 @@ def load(path: Path) -> list[Report]:
 
 
 @cache
-def _shipped(workload: str) -> list[Report]:
-    return [report for path in sorted(RECORDED.glob(f"*-{workload}.json")) for report in load(path)]
+def _shipped(folder: Path, workload: str) -> list[Report]:
+    return [report for path in sorted(folder.glob(f"*-{workload}.json")) for report in load(path)]
 
 
 def recorded(setup: Setup) -> Report | None:
     """The shipped report for these very settings."""
-    return next((each for each in _shipped(setup.workload) if each.describes(setup)), None)
+    return next(
+        (each for each in _shipped(RECORDED, setup.workload) if each.describes(setup)), None
+    )
