@@ -1,0 +1,151 @@
+"""Finding the curve and its scatter with no tolerance given."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.packing import Array
+from app.workloads.ransac.band import Band, Cloud, settle
+from app.workloads.ransac.polynomial import least_squares
+from app.workloads.ransac.trials import (
+    clean_chance,
+    curves_through,
+    distinct_points,
+    samples,
+    trials_needed,
+)
+from gpu.ransac.search import Search
+
+MOST_JUDGES = 400  # points that candidate curves are scored on
+FIRST_TRIALS, MOST_TRIALS = 600, 20_000
+
+
+def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
+    """The band of the majority, unless a far tighter one within it is too full to be chance."""
+    judges = _judges(cloud)
+    curves = _candidates(judges, 0, FIRST_TRIALS)
+    sizes = _ranked(judges, curves)
+    wide = _majority(cloud, judges, curves, sizes)
+    if wide.tolerance <= 2 * cloud.resolution:
+        return wide
+
+    # A majority that is far tighter than y's spread is a real curve, and needs no long search.
+    if wide.deviation < cloud.spread / 10:
+        most_trials = FIRST_TRIALS
+    best, tried, surprise = wide, FIRST_TRIALS, 0.0
+    while True:
+        for score, curve, tolerance in _surprises(judges, curves, sizes, wide.deviation):
+            if score > surprise:
+                band = settle(cloud, curve, tolerance)
+                if _is_better(cloud, band, wide) and (best is wide or _rivals(band, best)):
+                    best, surprise = band, score
+        share = best.count * len(judges.x) // len(cloud.x)
+        needed = 2 * trials_needed(
+            clean_chance(share, len(judges.x), cloud.degree, cloud.degree + 1)
+        )
+        if tried >= most_trials or (best is not wide and tried >= needed):
+            return best
+        curves = _candidates(judges, tried, min(tried, 4000))
+        sizes, tried = _ranked(judges, curves), tried + len(curves)
+
+
+def _judges(cloud: Cloud) -> Cloud:
+    if len(cloud.x) <= MOST_JUDGES:
+        return cloud
+    kept = thinned(cloud.x, MOST_JUDGES, cloud.degree)
+    return replace(cloud, x=cloud.x[kept], y=cloud.y[kept], widths=cloud.widths[kept])
+
+
+def thinned(x: Array, most: int, degree: int) -> Array:
+    """About `most` random points, always the same ones, with enough distinct x for `degree`."""
+    if len(x) <= most:
+        return np.arange(len(x))
+    chosen = np.random.default_rng(0).choice(len(x), most, replace=False, shuffle=False)
+    return np.union1d(chosen, distinct_points(x, degree + 1))
+
+
+def _candidates(cloud: Cloud, first: int, count: int) -> Array:
+    terms = cloud.degree + 1
+    spares = distinct_points(cloud.x, terms)
+    search = Search(cloud.x, cloud.y, None, spares, cloud.degree, terms, 0, math.inf, count)
+    return curves_through(search, samples(search, first, count))
+
+
+def _ranked(cloud: Cloud, curves: Array) -> Array:
+    """Each curve's distances from the points, smallest first, as shares of y's spread."""
+    scale = 1 / (cloud.widths * cloud.spread)
+    system = np.vstack([cloud.basis, cloud.y]) * scale
+    augmented = np.c_[curves, -np.ones(len(curves))]
+    sizes = np.empty((len(curves), len(cloud.x)), np.float32)
+    for start in range(0, len(curves), 128):
+        np.abs(
+            augmented[start : start + 128] @ system,
+            out=sizes[start : start + 128],
+            casting="same_kind",
+        )
+    sizes[~np.isfinite(curves).all(axis=1)] = np.inf
+    sizes.sort(axis=1)
+    return sizes
+
+
+def _majority(cloud: Cloud, judges: Cloud, curves: Array, sizes: Array) -> Band:
+    """From least trimmed squares: the curve whose closest half of the points is closest."""
+    half = min((len(judges.x) + cloud.degree + 2) // 2, len(judges.x))
+    trimmed = np.square(sizes[:, :half]).sum(axis=1)
+    starts = [_concentrate(judges, curves[each], half) for each in np.argsort(trimmed)[:3]]
+    _, reach, curve = min(starts, key=lambda start: start[0])
+    return settle(cloud, curve, 1.001 * reach)
+
+
+def _concentrate(cloud: Cloud, curve: Array, half: int) -> tuple[float, float, Array]:
+    """Refit on the closest half. Gives its sum of squares, its reach, and the curve."""
+    for step in range(3):
+        sizes = np.abs(cloud.residuals(curve)) / cloud.widths
+        closest = np.partition(sizes, half - 1)[:half]
+        if step == 2:
+            break
+        try:
+            curve, _ = least_squares(
+                cloud.x, cloud.y, cloud.widths, cloud.degree, sizes <= closest[-1]
+            )
+        except np.linalg.LinAlgError:
+            break
+    return float(closest @ closest), float(closest[-1]), curve
+
+
+def _surprises(
+    cloud: Cloud, curves: Array, sizes: Array, deviation: float
+) -> list[tuple[float, Array, float]]:
+    """The bands least likely to arise by chance, if any beats it: (surprise, curve, tolerance).
+
+    By chance, points are as dense as at the peak of Gaussian scatter with this deviation.
+    """
+    size, terms = len(cloud.x), cloud.degree + 1
+    if size < 2 * terms + 3:
+        return []
+    counts = np.unique(np.geomspace(2 * terms + 2, size - 1, 24).astype(int))
+    tolerances = np.maximum(sizes[:, counts - 1].astype(float) * cloud.spread, cloud.resolution)
+    share = (counts - terms) / (size - terms)
+    chance = np.minimum(tolerances * math.sqrt(2 / math.pi) / deviation, share)
+    divergence = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
+    surprise = np.nan_to_num((size - terms) * divergence) - math.log(sizes.shape[0] * len(counts))
+    at, peaks = surprise.argmax(axis=1), surprise.max(axis=1)
+    best = [each for each in np.argsort(-peaks)[:2] if peaks[each] > 0]
+    return [(peaks[each], curves[each], 1.001 * tolerances[each, at[each]]) for each in best]
+
+
+def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
+    if _rivals(band, wide):
+        return True
+    if band.tolerance > wide.tolerance / 3 or wide.inside[band.inside].mean() < 0.8:
+        return False
+    # A minority of one value is a default, a limit or a favourite round number, and not a curve.
+    return bool(
+        np.ptp(cloud.y[band.inside]) > 2 * cloud.resolution or band.count > len(cloud.x) / 3
+    )
+
+
+def _rivals(band: Band, other: Band) -> bool:
+    """Whether it holds more points, and no less densely."""
+    return band.count > other.count and band.count / band.tolerance >= other.count / other.tolerance

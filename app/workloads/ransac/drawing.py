@@ -1,0 +1,181 @@
+"""Turning a curve and its points into no more than the screen can show."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from app.core.host import spread
+from app.core.packing import Array
+from app.workloads.ransac import formula
+from app.workloads.ransac.consensus import thinned
+from app.workloads.ransac.fit import Fit
+from app.workloads.ransac.polynomial import CHUNK, evaluate, least_squares
+from app.workloads.ransac.problem import Problem
+from app.workloads.ransac.snapshot import (
+    DENSITY_LEVELS,
+    Cloud,
+    Focus,
+    Pairs,
+    Picture,
+    Residuals,
+    Ribbon,
+    Span,
+)
+
+MOST_DOTS = 5000
+MOST_RESIDUAL_DOTS = 800
+MOST_WHILE_SEARCHING = 250_000  # points binned for a curve that will soon be replaced
+MOST_FOR_CONTRAST = 50_000  # points behind the least-squares curve
+CELL = 2  # device pixels across one cell of the density image
+CURVE_POINTS = 160
+FAR = 30  # a point this many times the spread of the others away is left out of the first view
+NOTHING = (np.empty(0), np.empty(0))
+
+
+class Drawing:
+    def __init__(self, problem: Problem, home: tuple[Span, Span] | None = None) -> None:
+        self.problem, self._points = problem, problem.points
+        self.home = home or (_extent(self._points.x), _extent(self._points.y))
+
+    @cached_property
+    def _least_squares(self) -> Array:
+        problem = self.problem
+        x, y, _ = problem.arrays(thinned(problem.x, MOST_FOR_CONTRAST, problem.degree))
+        try:
+            return least_squares(x, y, None, problem.degree)[0]
+        except np.linalg.LinAlgError:
+            return np.array([np.nan])
+
+    def trace(self, curve: Array, focus: Focus) -> Pairs:
+        window = focus.window or self.home
+        x = np.linspace(*window[0], CURVE_POINTS)
+        with np.errstate(all="ignore"):
+            return x, _tamed(evaluate(curve, self.problem.frame.scaled(x)), window[1])
+
+    def picture(self, fit: Fit | None, focus: Focus, *, final: bool) -> Picture:
+        """`fit` is the final one, or the best trial's, or None before any trial."""
+        problem, points = self.problem, self._points
+        window, forced = focus.window or self.home, list(problem.forced)
+        inside = fit.inside if fit else np.zeros(len(points.x), bool)
+        unit = f" ({points.y_unit})" if points.y_unit else ""
+        picture = Picture(
+            self.home,
+            (points.x_label, points.y_name + unit),
+            self._cloud(inside, window, focus, final),
+            (points.x[forced], points.y[forced]),
+            self.trace(self._least_squares, focus),
+        )
+        if fit is None or not np.isfinite(fit.curve).all():
+            return picture
+        x, y = self.trace(fit.curve, focus)
+        tolerance = problem.tolerance if final else problem.search.tolerance
+
+        def ribbon(margin: Array) -> Ribbon | None:
+            if not np.isfinite(margin).all():
+                return None
+            return Ribbon(x, _tamed(y - margin, window[1]), _tamed(y + margin, window[1]))
+
+        noise = np.nan_to_num(fit.deviation)
+        with np.errstate(all="ignore"):
+            return replace(
+                picture,
+                curve=(x, y),
+                band=ribbon(tolerance * problem.widths_at(x)),
+                interval=ribbon(fit.margin(x)) if fit.inverse is not None else None,
+                residuals=self._residuals(fit, tolerance),
+                count=fit.count,
+                equation=formula.readable(problem, fit.curve, noise / 50),
+                figures=figures(fit) if final else f"Searching within ±{tolerance:.3g}",
+                coefficients=_coefficients(fit) if fit.inverse is not None else "",
+                python=formula.python(problem, fit.curve),
+                spreadsheet=formula.spreadsheet(problem, fit.curve),
+            )
+
+    def _cloud(self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool) -> Cloud:
+        stride = 1 if final else len(inside) // MOST_WHILE_SEARCHING + 1
+        x, y, inside = self._points.x[::stride], self._points.y[::stride], inside[::stride]
+        (left, right), (bottom, top) = window
+        seen = (x >= left) & (x < right) & (y >= bottom) & (y < top)
+        count = int(np.count_nonzero(seen))
+        hidden = (len(x) - count) * stride
+        if count * stride <= MOST_DOTS:
+            kept, lost = seen & inside, seen & ~inside
+            return Cloud(window, (x[kept], y[kept]), (x[lost], y[lost]), None, hidden)
+        columns, rows = max(focus.width // CELL, 1), max(focus.height // CELL, 1)
+
+        def tally(start: int, stop: int) -> Array:
+            cells = np.empty(stop - start, np.intp)
+            for at in range(start, stop, CHUNK):
+                part = slice(at, min(at + CHUNK, stop))
+                with np.errstate(all="ignore"):
+                    cell = ((y[part] - bottom) * (rows / (top - bottom))).astype(np.int32) * columns
+                    cell += ((x[part] - left) * (columns / (right - left))).astype(np.int32)
+                # Slot 0 takes the points out of sight, and each cell has a pair of slots after it.
+                cells[at - start : part.stop - start] = (2 * cell + 1 + inside[part]) * seen[part]
+            return np.bincount(cells, minlength=2 * rows * columns + 1)[1 : 2 * rows * columns + 1]
+
+        counts = np.sum(spread(tally, len(x), 500_000), axis=0).reshape(rows, columns, 2)
+        total = (counts[..., 0] + counts[..., 1]).astype(np.float32)
+        levels = np.ceil(np.log1p(total) * (DENSITY_LEVELS / math.log(total.max() + 2)))
+        levels += np.float32(DENSITY_LEVELS) * (counts[..., 1] * 2 > counts[..., 0])
+        return Cloud(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
+
+    def _residuals(self, fit: Fit, tolerance: float) -> Residuals:
+        some = slice(None, None, len(fit.misfits) // 100_000 + 1)
+        x, misfits, inside = self._points.x[some], fit.misfits[some], fit.inside[some]
+        largest = float(np.abs(misfits[np.isfinite(misfits)]).max(initial=0))
+        reach = (
+            2 * tolerance if tolerance < 50 * largest else 1.2 * largest or min(2 * tolerance, 1)
+        )
+        seen = np.flatnonzero(np.abs(misfits) <= reach)
+        bins = 4 * min(max(round(math.sqrt(len(seen)) / 2.5), 3), 12)
+        heights, edges = np.histogram(misfits[seen], bins, (-reach, reach))
+        seen = seen[:: len(seen) // MOST_RESIDUAL_DOTS + 1]
+        kept, lost = seen[inside[seen]], seen[~inside[seen]]
+        return Residuals(
+            (x[kept], misfits[kept]), (x[lost], misfits[lost]), reach, tolerance,
+            edges, heights * some.step, self.problem.widths is not None,
+        )  # fmt: skip
+
+
+def figures(fit: Fit) -> str:
+    problem = fit.problem
+    parts = [
+        f"Tolerance {problem.tolerance:.3g}{' (estimated)' * (problem.method.tolerance is None)}"
+    ]
+    if not math.isnan(fit.deviation):
+        parts.append(f"residual deviation {fit.deviation:.3g}")
+    if not math.isnan(fit.r_squared):
+        digits = min(max(2 - math.floor(math.log10(max(1 - fit.r_squared, 1e-12))) - 1, 3), 10)
+        parts.append(f"R² {fit.r_squared:.{digits}f}")
+    return ", ".join(parts)
+
+
+def _coefficients(fit: Fit) -> str:
+    """Each coefficient of raw x with its standard error, highest power first."""
+    pairs = zip(fit.problem.frame.raw(fit.curve), fit.standard_errors(raw=True), strict=True)
+    return ",  ".join(
+        f"{formula.term_name(k)} {value:.5g} ± {error:.2g}".replace("-", "−")
+        for k, (value, error) in reversed(list(enumerate(pairs)))
+        if not math.isnan(error)
+    )
+
+
+def _extent(values: Array) -> Span:
+    low, high = float(values.min()), float(values.max())
+    some = np.sort(values[:: len(values) // 2000 + 1])
+    lower, upper = float(some[len(some) // 10]), float(some[-1 - len(some) // 10])
+    reach = FAR * (upper - lower)
+    if reach and (low < lower - reach or high > upper + reach):
+        near = values[(values >= lower - reach) & (values <= upper + reach)]
+        low, high = float(near.min()), float(near.max())
+    margin = max(0.04 * (high - low), 1e-12 * abs(high)) if high > low else abs(high) / 10 or 1.0
+    return low - margin, high + margin
+
+
+def _tamed(y: Array, span: Span) -> Array:
+    """A wild curve, cut off well out of sight, as Qt cannot draw to just any distance."""
+    low, high = span
+    return np.clip(y, low - 20 * (high - low), high + 20 * (high - low))

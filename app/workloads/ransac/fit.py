@@ -1,0 +1,162 @@
+"""The final curve, with the inliers, residuals and uncertainty that belong to it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.core.packing import Array
+from app.workloads.ransac import student
+from app.workloads.ransac.consensus import thinned
+from app.workloads.ransac.polynomial import (
+    evaluate,
+    least_squares,
+    leverage,
+    misfits,
+    nearest_floats,
+)
+from app.workloads.ransac.problem import Problem
+from app.workloads.ransac.trials import distinct_points
+
+LEVEL = 0.95
+MOST_REFITS = 50
+SETTLING_POINTS = 20_000  # a larger set settles on this many, and is then refitted twice in full
+
+
+@dataclass(frozen=True)
+class Fit:
+    problem: Problem
+    curve: Array  # in the problem's frame
+    inside: Array
+    misfits: Array  # the residuals over their widths
+    inverse: Array | None  # of the inliers' R. None if the curve is a trial's, and not refitted.
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.inside))
+
+    @property
+    def freedom(self) -> int:
+        return self.count - len(self.curve)
+
+    @property
+    def residuals(self) -> Array:
+        widths = self.problem.widths
+        return self.misfits if widths is None else self.misfits * widths
+
+    @cached_property
+    def _squares(self) -> float:
+        return float(np.square(self.misfits[self.inside]).sum())
+
+    @property
+    def deviation(self) -> float:
+        """The inliers' residual standard deviation, at a width of 1."""
+        return math.sqrt(self._squares / self.freedom) if self.freedom > 0 else math.nan
+
+    @cached_property
+    def r_squared(self) -> float:
+        """Over the inliers, with their weights. NaN if their y are all the same."""
+        y, widths = self.problem.points.y[self.inside], self.problem.widths
+        if not len(y) or y.min() == y.max():
+            return math.nan
+        weights = None if widths is None else widths[self.inside] ** -2
+        variance = np.average(np.square(y - np.average(y, weights=weights)), weights=weights)
+        total = float(variance * (len(y) if weights is None else weights.sum()))
+        return 1 - self._squares / total if total else math.nan
+
+    @cached_property
+    def _root(self) -> Array:
+        """The coefficients' covariance is this times its transpose. NaN if it is unknown."""
+        if self.inverse is None:
+            return np.full((len(self.curve),) * 2, np.nan)
+        # Points at the band's edge follow the curve in and out, which lets it wander further than
+        # least squares on a fixed set would. This is the sandwich estimate of how much.
+        sizes, tolerance = np.abs(self.misfits), self.problem.tolerance
+        near = np.count_nonzero((sizes > 0.85 * tolerance) & (sizes < 1.15 * tolerance))
+        wander = 1 / max(1 - near / 0.3 / self.count, 0.25)
+        return self.inverse * (self.deviation * wander)
+
+    @property
+    def _t(self) -> float:
+        return student.two_sided(LEVEL, self.freedom) if self.freedom > 0 else math.nan
+
+    def standard_errors(self, *, raw: bool) -> Array:
+        """Of the coefficients of raw x, or of scaled x."""
+        root = self._root
+        with np.errstate(all="ignore"):
+            if raw:
+                root = nearest_floats(self.problem.frame.expansion(len(self.curve) - 1)) @ root
+            errors: Array = np.hypot.reduce(np.abs(root), axis=1)
+        return errors
+
+    def at(self, x: Array) -> Array:
+        return evaluate(self.curve, self.problem.frame.scaled(x))
+
+    def margin(self, x: Array, *, new_point: bool = False) -> Array:
+        """Half the 95% interval at raw x, for the curve or for one more measurement."""
+        variance = leverage(self._root, self.problem.frame.scaled(x))
+        if new_point:
+            variance = variance + (self.deviation * self.problem.widths_at(x)) ** 2
+        margin: Array = self._t * np.sqrt(variance)
+        return margin
+
+
+def conclude(problem: Problem, winner: Array, *, sure: bool) -> Fit:
+    """The fit that the winning trial leads to. `sure` says that the search met its confidence."""
+    everything = slice(None)
+    if not problem.method.refit:
+        return _judged(problem, winner, everything, None)
+    size = len(problem.x)
+    some = (
+        thinned(problem.x, SETTLING_POINTS, problem.degree)
+        if size > SETTLING_POINTS
+        else everything
+    )
+    fit = _refitted(problem, winner, some, MOST_REFITS)
+    if sure and math.isfinite(problem.tolerance):
+        # A clean sample is still a noisy one, and a search may stop after a handful. So the curve
+        # of the estimate is a second start, and the winner must do no worse.
+        other = _refitted(problem, problem.estimate.curve, some, MOST_REFITS)
+        if fit.count < other.count or (
+            problem.method.tolerance is None and _loss(other) <= _loss(fit)
+        ):
+            fit = other
+    if size > SETTLING_POINTS:
+        fit = _refitted(problem, fit.curve, everything, 2)
+    return fit
+
+
+def of_trial(problem: Problem, curve: Array) -> Fit:
+    """A trial's curve, with the inliers that the search counted for it."""
+    sizes = misfits(curve, *problem.arrays())
+    return Fit(problem, curve, np.abs(sizes) < problem.search.tolerance, sizes, None)
+
+
+def _loss(fit: Fit) -> float:
+    return float(np.square(np.fmin(np.abs(fit.misfits) / fit.problem.search.tolerance, 1)).sum())
+
+
+def _judged(problem: Problem, curve: Array, some: Array | slice, inverse: Array | None) -> Fit:
+    sizes = misfits(curve, *problem.arrays(some))
+    inside = (sizes < problem.tolerance) & (sizes > -problem.tolerance)
+    if isinstance(some, slice):
+        inside[list(problem.forced)] = list(problem.forced.values())
+    return Fit(problem, curve, inside, sizes, inverse)
+
+
+def _refitted(problem: Problem, curve: Array, some: Array | slice, rounds: int) -> Fit:
+    """Least squares on the inliers, again and again until they stay the same."""
+    x, y, widths = problem.arrays(some)
+    fit = _judged(problem, curve, some, None)
+    for _ in range(rounds):
+        if len(distinct_points(x[fit.inside], len(curve))) < len(curve):
+            break
+        try:
+            curve, inverse = least_squares(x, y, widths, len(curve) - 1, fit.inside)
+        except np.linalg.LinAlgError:
+            break
+        before, fit = fit.inside, _judged(problem, curve, some, inverse)
+        if np.array_equal(before, fit.inside):
+            break
+    return fit

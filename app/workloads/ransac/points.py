@@ -1,0 +1,157 @@
+"""The points to fit: made up, or two columns of a user's table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.core.data import Column, Table
+from app.core.errors import UserError
+from app.core.host import require_memory
+from app.core.packing import Array
+from app.workloads.ransac.settings import NO_WEIGHTS, WEIGHT_POWERS, Example, Method
+
+TRUE_CURVE = np.array([5.0, 0.0, 20.0])
+SECONDS_A_DAY = 86_400
+BYTES_A_POINT = 96  # the points, their scaled and sorted copies, and the results
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Array
+    y: Array
+    x_name: str = "x"
+    y_name: str = "y"
+    table: Table | None = None  # None for made-up points
+    rows: Array | None = None  # each point's 0-based row, if some rows were skipped
+    weights: Array | None = None
+    epoch: float | None = None  # for dates, the time of x = 0, in seconds since 1970
+    y_unit: str = ""
+
+    @property
+    def x_label(self) -> str:
+        if self.epoch is None:
+            return self.x_name
+        start = str(np.datetime64(round(self.epoch), "s")).replace("T", " ")
+        return f"days since {start.removesuffix(' 00:00:00')}"
+
+    def row_numbers(self, indices: Array | int) -> Array:
+        """The 1-based data rows of these points."""
+        return np.asarray(indices if self.rows is None else self.rows[indices]) + 1
+
+    def index_of(self, row: str) -> int | None:
+        """The point in this 1-based data row, if there is one."""
+        digits = row.strip().replace(",", "")
+        wanted = int(digits) - 1 if digits.isdecimal() and len(digits) < 12 else -1
+        index = wanted if self.rows is None else int(np.searchsorted(self.rows, wanted))
+        found = 0 <= index < len(self.x) and self.row_numbers(index) == wanted + 1
+        return index if found else None
+
+    @cached_property
+    def skipped_rows(self) -> Array:
+        if self.table is None or self.rows is None:
+            return np.empty(0, int)
+        skipped = np.ones(self.table.rows, bool)
+        skipped[self.rows] = False
+        return np.flatnonzero(skipped) + 1
+
+    def refusal(self, cause: str) -> UserError:
+        if self.table is None:
+            return UserError(cause[0].upper() + cause[1:])
+        return UserError(f"{self.table.origin.name}: {cause}")
+
+
+def made_up(example: Example) -> Points:
+    count = example.points
+    require_memory(BYTES_A_POINT * count, f"Fitting {count:,} points")
+    random = np.random.default_rng(example.data_seed)
+    x = 5 + 10 * np.arange(count) / count
+    y = TRUE_CURVE[0] + TRUE_CURVE[2] * x**2
+    noise = random.normal(0, example.noise, count)
+    if example.growing_noise:
+        noise *= y / np.polyval(TRUE_CURVE[::-1], 10)
+    y += noise
+
+    wild = round(count * example.outliers / 100)
+    if example.outlier_kind == "block":
+        y[:wild] += 1000
+    else:
+        chosen = random.choice(count, wild, replace=False, shuffle=False)
+        if example.outlier_kind == "scattered":
+            y[chosen] = random.uniform(y.min(), y.max(), wild)
+        elif example.outlier_kind == "second-curve":
+            y[chosen] = 4000 - 25 * (x[chosen] - 5) ** 2 + noise[chosen]
+        else:
+            x[chosen], y[chosen] = random.normal(22, 1, wild), random.normal(1500, 400, wild)
+    if example.shuffle:
+        order = random.permutation(count)
+        x, y = x[order], y[order]
+    return Points(x, y)
+
+
+def from_table(table: Table, method: Method) -> Points:
+    require_memory(BYTES_A_POINT * table.rows, f"Fitting {table.rows:,} rows")
+    weights = None
+    if method.weights and method.weights.lower() not in (NO_WEIGHTS, *WEIGHT_POWERS):
+        weights = _numeric(table, method.weights, "weights")
+    x, y = _axes(table, method, weights)
+    usable = np.isfinite(x.values) & np.isfinite(y.values)
+    if weights is not None:
+        usable &= np.isfinite(weights.values) & (weights.values > 0)
+    if not usable.any():
+        needed = f'numbers in both "{x.name}" and "{y.name}"'
+        needed += "" if weights is None else f', and a positive weight in "{weights.name}"'
+        raise UserError(f"{table.origin.name}: no row has {needed}. Pick other columns.")
+    rows = None if usable.all() else np.flatnonzero(usable)
+    kept = slice(None) if rows is None else rows
+    across, epoch = x.values[kept], None
+    if x.kind == "date":
+        epoch = float(x.values[np.isfinite(x.values).argmax()])
+        across = (across - epoch) / SECONDS_A_DAY
+    weighting = None if weights is None else weights.values[kept]
+    up = np.ascontiguousarray(y.values[kept])
+    return Points(across, up, x.name, y.name, table, rows, weighting, epoch, y.unit)
+
+
+def _numeric(table: Table, key: str, role: str) -> Column:
+    column = table.column(key)
+    if column.kind == "text" or (column.kind == "date" and role != "x"):
+        held = "text" if column.kind == "text" else "dates"
+        raise UserError(
+            f'{table.origin.name}: column "{column.name}" holds {held}, not numbers. '
+            f"Pick another column for {role}."
+        )
+    return column
+
+
+def _axes(table: Table, method: Method, weights: Column | None) -> tuple[Column, Column]:
+    """The chosen columns. Else those named x and y, or a date or the first, and the next."""
+    x = _numeric(table, method.x, "x") if method.x else None
+    y = _numeric(table, method.y, "y") if method.y else None
+    free = [
+        each
+        for each in table.columns
+        if each.kind != "text" and all(each is not used for used in (x, y, weights))
+    ]
+    if len(free) > (x is None) + (y is None) and _numbers_the_rows(free[0]):
+        free = free[1:]
+    named = {each.name.lower(): each for each in free if each.kind == "number"}
+    x, y = x or named.get("x"), y or named.get("y")
+    free = [each for each in free if each is not x and each is not y]
+    numbers = [each for each in free if each.kind == "number"]
+    x = x or next((each for each in free if each.kind == "date"), None)
+    if x is None and len(numbers) > (y is None):
+        x = numbers.pop(0)
+    y = y or next(iter(numbers), None)
+    if y is None:
+        raise UserError(f"{table.origin.name}: there is no column of numbers to take for y.")
+    return x or Column(name="row", kind="number", values=np.arange(1.0, table.rows + 1)), y
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    """Whether it is a label such as 1, 2, 3, and not a time or a level that happens to count."""
+    name = column.name.lower().strip(" .#_")
+    label = name in ("", "id", "no", "nr", "obs", "case") or name.startswith(
+        ("row", "index", "unnamed", "column")
+    )
+    return label and bool(np.all(np.diff(column.values) == 1))

@@ -1,0 +1,1 @@
+"""Kernels that fit RANSAC's trials and count their inliers."""
