@@ -125,7 +125,8 @@ class Axis(pg.AxisItem):
         low, high = sorted((minVal, maxVal))
         if not 0 < high - low < math.inf:
             return []
-        room = self._line * (2 if self.orientation == "left" else 3 if self.whole else 4.5)
+        across = max(3, 0.7 * len(f"{high:,.0f}")) if self.whole else 4.5
+        room = self._line * (2 if self.orientation == "left" else across)
         least = (high - low) / max(size / room, 2.5)
         if self._names:
             every = math.ceil(least * (0.45 if self.orientation == "left" else 2.2))
