@@ -43,9 +43,10 @@ class TensorView(View):
         self.device = Heatmap("Device", zoom=True)
         self.strip = Heatmap("Flat memory", "offset, in elements", "", zoom=True)
         self.strip.box.setMouseEnabled(y=False)
+        self.strip.x_axis.text = "{:,.0f}".format
         self.strip.colour_bar.setOpacity(0)  # the pictures above share its scale
         self.strip.setFixedHeight(7 * self.fontMetrics().height())
-        self.status, self.working = Line(), Line(HINT, "muted")
+        self.status, self.working = Line(), Line(HINT)
         self.shape_box = QLineEdit()
         self.shape_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 18))
         self.shape_box.returnPressed.connect(self._reshape)
@@ -120,11 +121,11 @@ class TensorView(View):
             picture.set_title(f"{name}: {'stale' if stale else snapshot.dtype}")
             picture.set_legend([Key("differs", colours.red, "box")] if stale else [])
             picture.highlight(snapshot.planes, colours.surface, 0, "planes")
-            picture.highlight(snapshot.differing, colours.red, 0.25 * stale, "differing")
+            picture.highlight(snapshot.differing, colours.red, 0.4 * stale, "differing")
         self.strip.set_shade(snapshot.strip)
         self.strip.set_names(("host", "device") if present else ("host",))
         self.strip.highlight(snapshot.strip_planes, colours.surface, 0, "planes")
-        self.strip.highlight(snapshot.strip_differing, colours.red, 0.25, "differing")
+        self.strip.highlight(snapshot.strip_differing, colours.red, 0.4, "differing")
         self._show_device(snapshot.no_device)
         self.status.setText(snapshot.status)
         if last is None or last.shape != snapshot.shape:
@@ -162,8 +163,8 @@ class TensorView(View):
     def _show_place(self, place: Place | None) -> None:
         colour = theme.current().orange
         for picture in (self.host, self.device):
-            picture.highlight([place.cell] if place else [], colour, 0)
-        self.strip.highlight([place.strip] if place else [], colour, 0)
+            picture.highlight([place.cell] if place else [], colour, 0.35)
+        self.strip.highlight([place.strip] if place else [], colour, 0.35)
         self.working.setText(place.text if place else HINT)
 
     def _point(self, cell: Cell | None, *, in_strip: bool) -> None:

@@ -97,7 +97,7 @@ def test_each_random_fill_is_new_and_a_replay_repeats_it():
     once, twice, again = (
         start(setup=WORKLOAD.preset().but(actions=(fill,) * count)).host for count in (1, 2, 2)
     )
-    assert (once != twice).all()
+    assert (once != twice).mean() > 0.9
     np.testing.assert_array_equal(twice, again)
 
 
@@ -196,7 +196,8 @@ def test_a_kernel_reaches_the_host_only_by_a_download(dtype, name, change):
     before = run.host.reshape(run.shape).copy()
     snapshot = act(run, "kernel", name=name)
     assert (snapshot.host_stale, snapshot.device_stale) == (True, False)
-    assert len(snapshot.differing) == (change(before) != before).sum()
+    marked = sum((at.bottom - at.top) * (at.right - at.left) for at in snapshot.differing)
+    assert marked == (change(before) != before).sum()
     np.testing.assert_array_equal(run.host, before.ravel())
     assert not act(run, "download").host_stale
     np.testing.assert_array_equal(run.host, change(before).ravel())

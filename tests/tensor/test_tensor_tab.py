@@ -31,8 +31,9 @@ def mock_card(monkeypatch):
             return np.positive(np.asarray(self), out=out)
 
     monkeypatch.setattr(tensor, "allocate", Memory)
-    monkeypatch.setattr(runtime, "available", lambda: True)
-    monkeypatch.setattr(runtime, "refusal", lambda file=None: None)
+    card = runtime.Device("a mock", 90, 1, *[2**16] * 5, 1e9, "13.0")
+    monkeypatch.setattr(runtime, "_found", lambda: card)
+    monkeypatch.setattr(runtime, "release_memory", lambda: None)
 
 
 def press(tab, button):
@@ -122,5 +123,5 @@ def test_on_the_cpu_the_device_side_says_why_it_is_empty(tab):
     tab.edit_cell(tab.view.host, 0, 0, "9")
     assert tab.view.host.value((0, 0)) == 9
     assert tab.view.device.title == "Device: empty"
-    assert "GPU" in tab.snapshot.no_device
+    assert (runtime.refusal() or "on the CPU") in tab.snapshot.no_device
     assert not tab.view.upload.isEnabled()

@@ -9,8 +9,9 @@ from app.core.packing import Array
 from app.core.shading import Region, Scale, Shade, limits_of, shade
 from app.workloads.tensor.layout import Shape
 
-MOST_MARKS = 32, 64  # down and across. With more cells in sight, a mark covers several.
+MOST_BLOCKS = 2048  # with more cells than this in sight, they are marked in blocks
 MOST_BORDERS = 256
+SCALE: Scale = "sequential"
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,10 @@ def shades(
     columns = _thinned(mosaic.left, mosaic.right, most)
     planes = _cells(copies, done, shape.offsets(rows, columns))
     line = _cells(copies, done, _thinned(strip.left, strip.right, 2 * most))
-    ends = np.array([limits_of(cells, "sequential") for cells in (planes, line)])
-    scale: Scale = "diverging" if ends.min() < 0 else "sequential"
-    limits = limits_of(ends, scale)
+    limits = limits_of(np.append(planes, line), SCALE)
 
     def placed(cells: Array, whole: tuple[int, int], region: Region) -> Shade:
-        made = shade(cells, scale, limits=limits, most=(len(cells), cells.shape[1]))
+        made = shade(cells, SCALE, limits=limits, most=(len(cells), cells.shape[1]))
         complete = cells.shape == (region.bottom - region.top, region.right - region.left)
         return replace(made, shape=whole, region=region, numbers=made.numbers if complete else None)
 
@@ -81,18 +80,20 @@ def shades(
 
 
 def marks(mask: Array, region: Region) -> tuple[Region, ...]:
-    """Each cell of `region`, or each block of cells, where `mask` is set."""
+    """Rectangles over the cells of `region` where `mask` is set."""
     seen = mask[region.top : region.bottom, region.left : region.right]
-    few = seen.size <= math.prod(MOST_MARKS)
-    rows, columns = (
-        _thinned(0, size, size if few else most)
-        for size, most in zip(seen.shape, MOST_MARKS, strict=True)
-    )
+    height, width = seen.shape
+    rows = _thinned(0, height, max(math.isqrt(MOST_BLOCKS), MOST_BLOCKS // width))
+    columns = _thinned(0, width, MOST_BLOCKS // len(rows))
     blocks = np.logical_or.reduceat(np.logical_or.reduceat(seen, columns, axis=1), rows)
     down = [*(rows + region.top).tolist(), region.bottom]
     across = [*(columns + region.left).tolist(), region.right]
-    found = np.argwhere(blocks).tolist()
-    return tuple(Region(down[r], across[c], down[r + 1], across[c + 1]) for r, c in found)
+    tops: dict[tuple[int, int, int], int] = {}  # of each rectangle, by its left, bottom and right
+    edges = np.argwhere(np.diff(blocks, prepend=False, append=False))
+    for row, start, _, stop in edges.reshape(-1, 4).tolist():
+        left, right = across[start], across[stop]
+        tops[left, down[row + 1], right] = tops.pop((left, down[row], right), down[row])
+    return tuple(Region(top, *rest) for rest, top in tops.items())
 
 
 def plane_borders(shape: Shape, copies: int) -> tuple[tuple[Region, ...], tuple[Region, ...]]:

@@ -41,15 +41,13 @@ def make_problem(setup: Setup) -> TensorProblem:
 
 
 def filled(fill: Fill, count: int, dtype: DTypeLike, *seed: int) -> Array:
-    """Random floats lie from −1 up to 1, and random integers from −99 to 99."""
+    """Random values have two digits, so that they fit in a cell: ±9.9, or ±99 for integers."""
     if fill == "zeros":
         return np.zeros(count, dtype)
     if fill == "count":
         return np.arange(count, dtype=np.int32).astype(dtype, copy=False)
-    random = np.random.default_rng(seed)
-    if np.dtype(dtype).kind == "i":
-        return random.integers(-99, 100, count, np.int32)
-    return random.random(count, np.float32) * 2 - 1
+    whole = np.random.default_rng(seed).integers(-99, 100, count, np.int32)
+    return whole if whole.dtype == dtype else np.divide(whole, 10, dtype=np.float32)
 
 
 def held(values: Array, dtype: DTypeLike, what: str) -> Array:
