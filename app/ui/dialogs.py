@@ -33,6 +33,12 @@ def ask_to_open(parent: QWidget, title: str, chosen: Callable[[Path], None]) -> 
     _open(dialog, chosen)
 
 
+def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], None]) -> None:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    _open(dialog, chosen)
+
+
 def ask_to_save(
     parent: QWidget, title: str, stem: str, suffixes: Sequence[str], chosen: Callable[[Path], None]
 ) -> None:
@@ -50,12 +56,14 @@ class PictureDialog(QDialog):
     """The size of an exported picture. Its type stays at the window's size, about 9 points."""
 
     def __init__(self, parent: QWidget, can_whiten: bool) -> None:
-        super().__init__(parent, windowTitle="Save picture")
+        super().__init__(parent)
+        self.setWindowTitle("Save picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.across = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=5, maximum=40, value=16)
         self.down = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=4, maximum=40, value=10)
         self.dpi = QSpinBox(suffix=" dpi", minimum=72, maximum=600, value=300)
-        self.white = QCheckBox("on white, for print", checked=can_whiten)
+        self.white = QCheckBox("on white, for print")
+        self.white.setChecked(can_whiten)
         buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel
         )
