@@ -88,8 +88,9 @@ def _probe() -> Device | str:
     except ImportError:
         return "No NVIDIA GPU is set up here (CuPy is missing). Run `kernelscope doctor` for help."
     try:
+        if not (driver := cp.cuda.runtime.driverGetVersion()):
+            return "This machine has no NVIDIA driver. Run `kernelscope doctor` for help."
         found, limits = cp.cuda.runtime.getDeviceProperties(0), cp.cuda.Device(0).attributes
-        driver = cp.cuda.runtime.driverGetVersion()
         card = Device(
             name=found["name"].decode(),
             capability=10 * found["major"] + found["minor"],

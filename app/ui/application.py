@@ -33,7 +33,8 @@ def open_window(file: Path | None = None) -> Window:
 
 
 def show(file: Path | None) -> int:
-    application = QApplication(sys.argv[:1], applicationName="Kernelscope")
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Kernelscope")
     window = open_window(file)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     return application.exec()

@@ -28,7 +28,8 @@ class Slider(QSlider):
     """The wheel moves it only once it has the focus, so that scrolling a form changes nothing."""
 
     def __init__(self) -> None:
-        super().__init__(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.StrongFocus)
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.hasFocus():
@@ -41,7 +42,8 @@ class Picker(QComboBox):
     """A list that does not widen its window, and that scrolling a form does not change."""
 
     def __init__(self, characters: int = 8) -> None:
-        super().__init__(focusPolicy=Qt.FocusPolicy.StrongFocus, maxVisibleItems=24)
+        super().__init__(maxVisibleItems=24)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(characters)
 
@@ -187,7 +189,8 @@ class ToggleField(Field):
 class ColumnsField(Field):
     def __init__(self, control: Control) -> None:
         super().__init__(control)
-        self.list = QListWidget(uniformItemSizes=True)
+        self.list = QListWidget()
+        self.list.setUniformItemSizes(True)
         self.list.setFixedHeight(7 * self.fontMetrics().height())
         tip(self.list, control.help, control.label)
         self.auto = QPushButton(AUTO)

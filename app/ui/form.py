@@ -106,6 +106,7 @@ class Form(QWidget):
                 field.set_value(values[name], self._resolved.get(name))
             if field.isHidden() == (name in shown):
                 field.setVisible(name in shown)
+        self.more.setVisible(relevant != first or len(workload.slots) > 1)
         self.more.setText("▾ Fewer" if self.more.isChecked() else "▸ More")
 
     def _show_preset(self, values: Values | None) -> None:

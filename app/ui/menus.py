@@ -169,6 +169,7 @@ class Menus(QObject):
             f"Kernelscope {__version__}\n\nSee what a GPU job is doing, and measure whether the "
             "GPU is worth it.\n\nMIT licence. It uses Qt through PySide6, under the LGPL."
         )
-        box = QMessageBox(self._window, windowTitle="About Kernelscope", text=text)
+        box = QMessageBox(self._window, text=text)
+        box.setWindowTitle("About Kernelscope")
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.open()

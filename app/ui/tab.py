@@ -5,7 +5,6 @@ import importlib
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QFrame,
     QHBoxLayout,
     QScrollArea,
@@ -39,7 +38,8 @@ def view_of(name: str) -> View:
 
 
 def _scrolling(page: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(page)
@@ -188,10 +188,13 @@ class Tab(QWidget):
         return [plot for plot in self.findChildren(Plot) if plot.isVisible()]
 
     def chosen_picture(self) -> Plot | None:
-        """The one with the focus, or else the largest."""
-        if isinstance(focused := QApplication.focusWidget(), Plot):
+        """The one that fills the window or has the focus, or else the view's largest."""
+        if self._enlarged:
+            return self._enlarged[0]
+        if isinstance(focused := self.window().focusWidget(), Plot) and focused.isVisible():
             return focused
-        return max(self.pictures(), key=lambda plot: plot.width() * plot.height(), default=None)
+        shown = (plot for plot in self.pictures() if not self.panel.isAncestorOf(plot))
+        return max(shown, key=lambda plot: plot.width() * plot.height(), default=None)
 
     def enlarge(self, plot: Plot | None) -> None:
         """Let `plot` fill the window, or put back the one that does."""

@@ -1,5 +1,7 @@
 """Play, step, restart, the position in the run, its pace, and what it runs on."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
 from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
@@ -12,7 +14,7 @@ from app.ui.player import PACES
 from app.ui.stage import Frame
 
 _BAR = ((0, 2), (3, 2), (3, 14), (0, 14))
-_SHAPES = {  # polygons on a 16 by 16 grid
+_SHAPES: dict[str, list[Sequence[tuple[int, int]]]] = {  # polygons on a 16 by 16 grid
     "play": [((4, 2), (14, 8), (4, 14))],
     "pause": [[(x + 3, y) for x, y in _BAR], [(x + 10, y) for x, y in _BAR]],
     "step": [((2, 2), (10, 8), (2, 14)), [(x + 11, y) for x, y in _BAR]],
@@ -72,7 +74,8 @@ class Transport(QWidget):
         self._show_playing(self._player.playing)
 
     def _button(self, name: str, help: str) -> QToolButton:
-        button = QToolButton(icon=self._icons[name])
+        button = QToolButton()
+        button.setIcon(self._icons[name])
         tip(button, help, name)
         return button
 

@@ -45,7 +45,8 @@ class Window(QMainWindow):
     _probed = Signal()
 
     def __init__(self, first: str = NAMES[0], *, timing: bool = True) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         self.drafts: dict[str, Draft] = {}
         self.tabs: dict[str, Tab] = {}
         self.lab, self.timing = Lab(self), timing
@@ -67,6 +68,7 @@ class Window(QMainWindow):
         self.bar.setCurrentIndex(NAMES.index(first))
         self.bar.currentChanged.connect(self._switch)
         self._switch()
+        self.tab.transport.play.setFocus()
         self._prober.submit(runtime.available).add_done_callback(lambda _: self._probed.emit())
 
     def _lay_out(self) -> None:
