@@ -1,0 +1,123 @@
+"""Every number explained: where an output comes from, and where an input goes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.core.packing import Array
+from app.core.shading import Region, Shade, shade
+from app.core.wording import counted
+from app.workloads.convolution.focus import Focus
+from app.workloads.convolution.problem import Problem
+from gpu.convolution.shape import Shape
+
+MOST_REGIONS = 1024  # more cells than this are outlined as one
+MOST_LISTED = 9  # terms of a sum that are written out
+
+
+@dataclass(frozen=True)
+class Account:
+    inputs: tuple[Region, ...]  # to light up; they may lie in the padding
+    outputs: tuple[Region, ...]
+    text: str
+    products: Shade | None = None  # of the chosen channel
+    channel_sums: Shade | None = None  # folded into rows
+    total: float | None = None
+
+
+def figure(value: float) -> str:
+    return f"{value + 0.0:.6g}".replace("-", "−")
+
+
+def size_formula(shape: Shape) -> str:
+    """The output's size, with today's numbers."""
+    formulas = [
+        f"⌊({shape.size[axis]} + {shape.padding[axis]} + {shape.padding[axis + 2]} − "
+        f"{shape.dilation[axis]}·({shape.kernel[axis]} − 1) − 1) / {shape.stride[axis]}⌋ + 1 = "
+        f"{shape.out[axis]}"
+        for axis in (0, 1)
+    ]
+    rule = "Output size = ⌊(input + padding − dilation·(kernel − 1) − 1) / stride⌋ + 1"
+    if formulas[0] == formulas[1]:
+        return f"{rule} = {formulas[0]}"
+    return f"{rule}.  Rows: {formulas[0]}.  Columns: {formulas[1]}"
+
+
+def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account:
+    shape = problem.shape
+    rows, columns = (
+        at * shape.stride[axis] + np.arange(shape.kernel[axis]) * shape.dilation[axis]
+        for axis, at in enumerate((y, x))
+    )
+    within = focus.channel % shape.group_channels
+    first = focus.channel - within
+    planes = problem.input[focus.image, first : first + shape.group_channels]
+    with np.errstate(all="ignore"):
+        values = problem.gather(planes, rows, columns).astype(np.float64)
+        products = values * problem.weights[focus.filter]
+        sums = products.sum(axis=(1, 2))
+        total = float(sums.sum())
+
+    if len(sums) > 1:
+        working = f"{counted(len(sums), 'channel')}: {_written_out(sums)}"
+    else:
+        working = f"{counted(products.size, 'product')}: {_written_out(products.ravel())}"
+    if problem.bias is not None:
+        bias = float(
+            np.broadcast_to(problem.bias, shape.output_shape)[focus.image, focus.filter, y, x]
+        )
+        working += f" = {figure(total)}, plus a bias of {figure(bias)}"
+        total += bias
+    rounded = f", which rounds to {round(total)}" if problem.dtype == np.uint8 else ""
+    name = f"Output {focus.filter}" if shape.filters > 1 else "Output"
+    return Account(
+        _regions(rows - shape.padding[0], columns - shape.padding[1]),
+        (Region(y, x, y + 1, x + 1),),
+        f"{name} at row {y}, column {x} sums {working} = {figure(total)}{rounded}.",
+        shade(products[within], "sequential" if np.all(products >= 0) else "diverging"),
+        shade(_folded(sums), "sequential" if np.all(sums >= 0) else "diverging"),
+        total,
+    )
+
+
+def account_of_input(problem: Problem, focus: Focus, y: int, x: int) -> Account:
+    """A reflected or repeated border lets an input reach outputs from several places."""
+    shape, reached, places = problem.shape, [], []
+    for axis, at in enumerate((y, x)):
+        copies = np.flatnonzero(problem.sources[axis] == at)
+        corners = np.unique(copies[:, None] - np.arange(shape.kernel[axis]) * shape.dilation[axis])
+        outputs = corners[corners % shape.stride[axis] == 0] // shape.stride[axis]
+        reached.append(outputs[(outputs >= 0) & (outputs < shape.out[axis])])
+        places.append(copies - shape.padding[axis])
+    value = float(problem.input[focus.image, focus.channel, y, x])
+    name = f"Input {focus.channel}" if shape.channels > 1 else "Input"
+    count = counted(len(reached[0]) * len(reached[1]), "output")
+    each = f" in each of {shape.group_filters} channels" if shape.group_filters > 1 else ""
+    text = f"{name} at row {y}, column {x} is {figure(value)}, and reaches {count}{each}."
+    return Account(_regions(*places), _regions(*reached), text)
+
+
+def _written_out(terms: Array) -> str:
+    shown = terms if len(terms) <= MOST_LISTED else terms[: MOST_LISTED // 2]
+    text = " + ".join(figure(float(f"{term:.5g}")) for term in shown).replace("+ −", "− ")
+    return text + " + …" * (len(shown) < len(terms))
+
+
+def _folded(sums: Array) -> Array:
+    """In rows of eight, or of a power of two that keeps them few."""
+    width = min(len(sums), 2 ** max(3, math.ceil(math.log2(len(sums)) / 2)))
+    return np.pad(sums, (0, -len(sums) % width), constant_values=np.nan).reshape(-1, width)
+
+
+def _regions(rows: Array, columns: Array) -> tuple[Region, ...]:
+    """Every one of `rows` crossed with every one of `columns`."""
+    down, across = _runs(rows), _runs(columns)
+    if len(down) * len(across) > MOST_REGIONS:
+        down, across = ([(runs[0][0], runs[-1][1])] for runs in (down, across))
+    return tuple(Region(top, left, bottom, right) for top, bottom in down for left, right in across)
+
+
+def _runs(indices: Array) -> list[tuple[int, int]]:
+    parts = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
+    return [(int(part[0]), int(part[-1]) + 1) for part in parts if part.size]

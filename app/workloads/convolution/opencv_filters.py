@@ -1,0 +1,104 @@
+"""OpenCV's filters on all cores, a band of one output plane at a time."""
+
+import math
+
+import numpy as np
+
+from app.core.host import cores, spread
+from app.core.packing import Array
+from app.workloads.convolution.cpu_job import CpuJob, bands
+from app.workloads.convolution.problem import Problem
+
+# From 50 taps on, filter2D may turn to a Fourier transform, in which one NaN or no-data value
+# spoils every output. Such a band is filtered with pieces of the kernel, which are summed directly.
+PIECE = 7
+HUGE_VALUE = 1e6  # beyond any picture's range
+TRANSFORM_TAPS = 130  # where it turns on x86, for 8-bit and float pictures
+BAND_VALUES = 2**17  # so that a band stays in the cache
+THREAD_SECONDS = 2e-4  # less work than this is not worth a thread
+
+
+def separable(problem: Problem) -> bool:
+    return problem.factors is not None and problem.shape.dilation == (1, 1)
+
+
+def operations(problem: Problem) -> float | None:
+    """None where OpenCV may transform. It works out the outputs that a stride skips, too."""
+    shape = problem.shape
+    if not separable(problem) and math.prod(shape.span) > PIECE**2:
+        return None
+    terms = sum(shape.kernel) if separable(problem) else shape.terms
+    return 2.0 * terms * shape.outputs * math.prod(shape.stride)
+
+
+def core_seconds(problem: Problem) -> float:
+    """A rough cost, to choose by."""
+    shape = problem.shape
+    if separable(problem):
+        taps = sum(shape.kernel)
+    else:
+        taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 300
+    calls = shape.images * shape.filters * shape.group_channels
+    return calls * (1e-5 * cores() + math.prod(shape.padded) * (taps + 8) * 6e-11)
+
+
+class OpenCvFilters(CpuJob):
+    def __init__(self, problem: Problem) -> None:
+        import cv2
+
+        super().__init__(problem)
+        self._cv2 = cv2
+        narrow = problem.dtype == np.uint8 and problem.shape.group_channels == 1
+        self._depth = cv2.CV_8U if narrow else cv2.CV_32F
+
+    def compute(self, first: int, count: int) -> None:
+        shape = self.shape
+        planes = shape.images * shape.filters
+        seconds = core_seconds(self.problem) * count / shape.out[0]
+        threads = max(1, min(cores(), int(seconds / THREAD_SECONDS)))
+        # A band's first and last rows are wasted, so it is tall if there are enough to go round.
+        cached = max(BAND_VALUES // shape.padded[1], 8 * shape.span[0]) // shape.stride[0]
+        shared_out = max(math.ceil(count / math.ceil(threads / planes)), shape.span[0])
+        parts = bands(first, count, min(cached, shared_out))
+
+        def work(start: int, stop: int) -> None:
+            with np.errstate(all="ignore"):
+                for task in range(start, stop):
+                    plane, part = divmod(task, len(parts))
+                    self._fill(*divmod(plane, shape.filters), parts[part])
+
+        tasks = planes * len(parts)
+        spread(work, tasks, tasks // threads)
+
+    def _fill(self, image: int, filter: int, rows: range) -> None:
+        problem, shape = self.problem, self.shape
+        first = filter // shape.group_filters * shape.group_channels
+        planes = problem.input[image, first : first + shape.group_channels]
+        each = (
+            self._filtered(problem.padded(plane, rows), filter, channel)
+            for channel, plane in enumerate(planes)
+        )
+        sums = sum(each, next(each))
+        self.store(sums[:: shape.stride[0], :: shape.stride[1]], image, filter, rows)
+
+    def _filtered(self, band: Array, filter: int, channel: int) -> Array:
+        """The outputs whose windows lie inside `band`, at a stride of 1."""
+        problem, shape, cv2 = self.problem, self.shape, self._cv2
+        height, width = np.subtract(band.shape, shape.span) + 1
+        corner = {"anchor": (0, 0), "borderType": cv2.BORDER_CONSTANT}
+        if problem.factors and separable(problem):
+            column, row = (factor[filter] for factor in problem.factors)
+            return cv2.sepFilter2D(band, self._depth, row, column, **corner)[:height, :width]
+
+        kernel = np.zeros(shape.span, np.float32)
+        kernel[:: shape.dilation[0], :: shape.dilation[1]] = problem.weights[filter, channel]
+        direct = kernel.size <= PIECE**2 or band.dtype != np.float32
+        if direct or -HUGE_VALUE <= band.min() <= band.max() <= HUGE_VALUE:
+            return cv2.filter2D(band, self._depth, kernel, **corner)[:height, :width]
+        sums = np.zeros((height, width), np.float32)
+        for i in range(0, shape.span[0], PIECE):
+            for j in range(0, shape.span[1], PIECE):
+                if (piece := kernel[i : i + PIECE, j : j + PIECE]).any():
+                    part = band[i : i + height + PIECE, j : j + width + PIECE]
+                    sums += cv2.filter2D(part, self._depth, piece, **corner)[:height, :width]
+        return sums

@@ -1,0 +1,1 @@
+"""Convolution kernels. Each has a plan, which fixes its grid and launches it."""
