@@ -1,6 +1,6 @@
 // Exercise: copy an array on the device.
 //
-//   source  `count` elements of 4 bytes, aligned to 16 bytes
+//   source  `count` elements of 4 bytes, aligned to 16 bytes: 10, 13, 16 and so on
 //   target  room for as many. Every one must be written, and nothing past them.
 //   count   from 1 up, and seldom a multiple of the block's size
 //

@@ -16,7 +16,7 @@ from gpu.runtime import DeviceArray
 from gpu.tensors import launchers
 
 Copier = Callable[[DeviceArray, DeviceArray], Callable[[], object]]  # given target and source
-SCRAMBLE = 2654435761  # odd, so that no two elements of the payload are equal
+FIRST, STEP = 10, 3  # of the payload: 10, 13, 16 and so on
 THREAD_ELEMENTS = 2**18  # for less, waking a thread costs more than it saves
 
 
@@ -43,9 +43,7 @@ class CopyJob:
 def _payload(problem: TensorProblem) -> Array:
     """Not the tensor's own values: with equal elements, a misplaced one would pass."""
     host.require_memory(2 * problem.copied_bytes, "This copy")
-    words = np.arange(1, problem.copied + 1, dtype=np.uint32)
-    words *= SCRAMBLE
-    return words
+    return np.arange(FIRST, FIRST + STEP * problem.copied, STEP, np.uint32)
 
 
 def _on_host(problem: TensorProblem, *, threads: bool) -> CopyJob:

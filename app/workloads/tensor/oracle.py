@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.check import Check, Oracle, compare
 from app.core.implementation import Job
-from app.workloads.tensor.copies import SCRAMBLE, CopyJob
+from app.workloads.tensor.copies import FIRST, STEP, CopyJob
 
 SAMPLES = 2**15  # at each end of a large copy, and at random
 
@@ -17,7 +17,7 @@ def copy_oracle(count: int) -> Oracle:
     else:
         inner = np.sort(np.random.default_rng(0).integers(SAMPLES, count - SAMPLES, SAMPLES))
         places = np.r_[:SAMPLES, inner, count - SAMPLES : count]
-    expected = (places + 1) * SCRAMBLE % 2**32
+    expected = FIRST + STEP * places
 
     def judge(job: Job, steps: int) -> Check:
         job.compute(0, steps)
