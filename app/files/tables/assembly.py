@@ -1,7 +1,7 @@
 """From a file to a finished table."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from app.core.host import require_memory
 from app.core.packing import Array
 from app.files import arrays, limits, progress
 from app.files.tables import PASTED
-from app.files.tables.body import Body, listing, quoted
+from app.files.tables.body import Body, listing
 from app.files.tables.columns import Draft, draft
 from app.files.tables.conventions import settle
 from app.files.tables.decoding import CODE_PAGES
 from app.files.tables.options import Findings, TableOptions, Unsettled
 from app.files.tables.text import read_text
-from app.files.tables.words import Cells
+from app.files.tables.words import Cells, narrow, quoted
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
 _MEMORY_PER_BYTE = 5  # of text: the text, its cells and the columns
@@ -32,7 +32,7 @@ def assemble(source: Path | str, options: TableOptions, found: Findings) -> Tabl
     columns, notes = _columns(source, name, options, found)
     found.doubts = {each.name: doubt for each, doubt in columns if doubt}
     filled = tuple(each for each, _ in columns)
-    found.table = Table(origin=origin, columns=filled, notes=(*notes, *_stray_notes(filled)))
+    found.table = Table(origin=origin, columns=filled, notes=tuple(notes))
     return found.chosen(options)
 
 
@@ -91,7 +91,7 @@ def _understood(
     if _ends_in_sums([column for column, _ in columns]):
         notes.append("Left out the last row, which holds the sums of the others.")
         columns = [(_without_last_row(column), doubt) for column, doubt in columns]
-    return columns, notes
+    return columns, notes + _stray_notes([column for column, _ in columns], body.misfits)
 
 
 def _is_empty(cells: Cells) -> bool:
@@ -102,7 +102,7 @@ def _is_empty(cells: Cells) -> bool:
 def _unique(titles: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for number, title in enumerate(titles, 1):
-        name = unicodedata.normalize("NFC", title) or f"column {number}"
+        name = unicodedata.normalize("NFC", narrow(title)) or f"column {number}"
         while name in names:
             name = f"{name} ({number})"
         names[name] = None
@@ -133,13 +133,13 @@ def _without_last_row(column: Column) -> Column:
     )
 
 
-def _stray_notes(columns: Sequence[Column]) -> list[str]:
-    return [
-        f'"{column.name}" has no {"value" if column.kind == "text" else column.kind} in '
-        f"{listing(sorted(column.strays))} ({quoted(column.strays[min(column.strays)])})."
-        for column in columns
-        if column.strays
-    ][:_NOTED_COLUMNS]
+def _stray_notes(columns: Sequence[Column], misfits: Container[int]) -> list[str]:
+    notes = []
+    for column in columns:
+        if rows := [row for row in column.strays if row not in misfits]:
+            example = quoted(column.strays[rows[0]])
+            notes.append(f'"{column.name}" has no {column.kind} in {listing(rows)} ({example}).')
+    return notes[:_NOTED_COLUMNS]
 
 
 def _array_columns(array: Array, name: str) -> list[Column]:

@@ -7,7 +7,7 @@ from app.core.wording import counted
 from app.files import limits
 from app.files.tables.layout import Layout, footer_start, is_blank
 from app.files.tables.options import Findings, TableOptions, Unsettled
-from app.files.tables.words import Cells, Row, spelled
+from app.files.tables.words import Cells, Row, quoted, spelled
 
 _LISTED = 5
 _SHOWN = 200  # rows and columns of the file as written, for a preview
@@ -17,11 +17,6 @@ def listing(rows: Sequence[int]) -> str:
     """0-based rows as users count them: "rows 3, 8 and 12 more"."""
     more = f" and {len(rows) - _LISTED:,} more" if len(rows) > _LISTED else ""
     return f"row{'s' * (len(rows) > 1)} {', '.join(str(row + 1) for row in rows[:_LISTED])}{more}"
-
-
-def quoted(text: str) -> str:
-    text = " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())
-    return f'"{text[:39]}…"' if len(text) > 40 else f'"{text}"'
 
 
 def _quoted_row(row: Row) -> str:

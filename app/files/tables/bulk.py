@@ -9,19 +9,17 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from app.core.host import cores
 from app.files.tables.layout import COMMENT_MARKS, Layout, is_marked
+from app.files.tables.lines import Text
 from app.files.tables.numbers import number_form
 from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
 from app.files.tables.words import BREAK, Cells, Row, shape_of
-
-if TYPE_CHECKING:
-    from app.files.tables.text import Text
 
 _GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]
 _CODE = re.compile(r"0\d+|\d{16,}")  # an identifier that a float would change
@@ -30,19 +28,18 @@ _THREADS = 4
 
 
 class BulkReader:
-    def __init__(self, text: "Text", layout: Layout, head: Sequence[Row], options: TableOptions):
+    def __init__(self, text: Text, layout: Layout, head: Sequence[Row], options: TableOptions):
         self.text, self.layout = text, layout
         rows = [row for row in head[layout.start :] if not is_marked(row)]
         columns = [[str(row[n]) for row in rows if n < len(row)] for n in range(layout.width)]
         self.decimal = options.decimal or _evident_decimal(columns, text.separator)
-        self.stamps = any(":" in column[0] for column in columns if column)
         self.numeric = [
             n
             for n, column in enumerate(columns)
             if (n in layout.valued or n not in layout.used) and self._plain(column)
         ]
         mark = DECIMALS.get(self.decimal or "", _NO_MARK)
-        separator = SEPARATORS[text.separator].replace("\0", "\x1f")
+        separator = SEPARATORS[text.separator]
         self.separator = separator.encode()
         self.settings: dict[str, Any] = {
             "sep": r"\s+" if layout.spaced else separator,
@@ -87,7 +84,7 @@ class BulkReader:
                     yield first, last, future.result()
 
     def _read(self, start: int, stop: int) -> list[Cells] | None:
-        block = self.text.block(start, stop, self.stamps)
+        block = self.text.block(start, stop)
         try:
             frame = pd.read_csv(io.BytesIO(block), **self.settings)
         except (ValueError, IndexError, OverflowError):

@@ -7,11 +7,10 @@ import numpy as np
 
 from app.core.data import Column
 from app.core.packing import Array
-from app.files.tables.body import quoted
 from app.files.tables.columns import Draft
 from app.files.tables.dates import spell_dates
 from app.files.tables.options import Findings, TableOptions, Unsettled
-from app.files.tables.words import spelled
+from app.files.tables.words import quoted, spelled
 
 
 def settle(

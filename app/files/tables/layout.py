@@ -118,6 +118,7 @@ def find_layout(rows: Sequence[Row], spaced: bool, header_row: int | None) -> La
     if not layout:
         return None
     roles = [layout.role(*each) for each in zip(rows, patterns, strict=True)]
+    _demote_labelled(layout, rows, roles)
     filled = [index for index, role in enumerate(roles) if role in (Role.DATA, Role.MIXED)]
     if not filled:
         return None
@@ -153,6 +154,20 @@ def _profile(rows: Sequence[Row], patterns: Sequence[str], spaced: bool) -> Layo
     return Layout(width, valued, used, spaced) if valued else None
 
 
+def _demote_labelled(layout: Layout, rows: Sequence[Row], roles: list[Role]) -> None:
+    """A row of words is data with a stray in it, if its labels are ones that the data has too."""
+    worded = sorted(set(layout.used) - set(layout.valued))
+    data = [row for row, role in zip(rows, roles, strict=True) if role is Role.DATA]
+    labels = {(column, row[column]) for row in data for column in worded if row[column] != ""}
+    for index, row in enumerate(rows):
+        full = roles[index] is Role.NAMES and len(row) == layout.width
+        if (
+            full
+            and 2 * sum((column, row[column]) in labels for column in worded) >= len(worded) > 0
+        ):
+            roles[index] = Role.MIXED
+
+
 def _first_of_longest_table(layout: Layout, rows: Sequence[Row], roles: Sequence[Role]) -> int:
     """Details of an export, such as "Rate,100", look like a short table above the real one."""
     tables: list[list[int]] = [[]]
@@ -176,6 +191,8 @@ def _with_header(layout: Layout, rows: Sequence[Row], roles: Sequence[Role], fir
     above = [index for index in range(first) if roles[index] not in (Role.BLANK, Role.COMMENT)]
     start = first
     while above and _may_be_data(rows[above[-1]], roles[above[-1]], layout):
+        if _is_remark(rows[above[-1]]):
+            break
         start = above.pop()
     if len(above) > 1 and roles[above[-2]] is Role.NAMES:
         upper, lower = above[-2:]
@@ -187,12 +204,12 @@ def _with_header(layout: Layout, rows: Sequence[Row], roles: Sequence[Role], fir
             return _headed(layout, rows, header, start)
         return _headed(layout, rows, header, None)
     for index in range(start - 1, max(start - 3, -1), -1):  # as numpy.savetxt writes it: "# x y"
-        if is_marked(rows[index]) and len(_names(rows[index], layout)) == layout.width:
-            if VALUE not in pattern_of(_names(rows[index], layout)):
-                return _headed(layout, rows, index, None)
-    if start < first and roles[first - 1] is Role.MIXED and WORD in pattern_of(rows[first - 1]):
-        if start == first - 1 or len(layout.used) > 2:
-            return _headed(layout, rows, first - 1, None)  # such as "wavelength,400,500"
+        names = _names(rows[index], layout)
+        if is_marked(rows[index]) and len(names) == layout.width and VALUE not in pattern_of(names):
+            return _headed(layout, rows, index, None)
+    worded = start < first and WORD in pattern_of(rows[first - 1])
+    if worded and roles[first - 1] is Role.MIXED and (start == first - 1 or len(layout.used) > 2):
+        return _headed(layout, rows, first - 1, None)  # such as "wavelength,400,500"
     if _counts_columns(rows[first : first + 4], layout):
         return _headed(layout, rows, first, None)
     while start < first and WORD in pattern_of(rows[start]):
@@ -213,7 +230,8 @@ def _may_be_data(row: Row, role: Role, layout: Layout) -> bool:
 
 def _titles_columns(row: Row, layout: Layout) -> bool:
     """A header that was split at the spaces within its names."""
-    return layout.spaced and len(_names(row, layout)) == layout.width
+    names = _names(row, layout)
+    return layout.spaced and len(names) == layout.width and VALUE not in pattern_of(names)
 
 
 def _are_units(row: Row, layout: Layout) -> bool:
@@ -318,18 +336,18 @@ def footer_start(rows: Sequence[Row], layout: Layout) -> int:
         if role is Role.BLANK and layout.airy:
             end += 1
             continue
-        remark = (
-            _is_labelled(row, _TOTAL)
-            or _is_labelled(row, _STATISTIC)
-            or not row
-            or (WORD in pattern_of(row[:1]) and ":" in str(row[0]))
-        )
+        remark = _is_labelled(row, _TOTAL) or _is_labelled(row, _STATISTIC) or _is_remark(row)
         lone_stray = role is Role.NAMES and len(layout.valued) == 1 < len(layout.used) == len(row)
         started = role is Role.OTHER and pattern_of(row)[0] == VALUE and not layout.spaced
         if remark or not (lone_stray or started or _may_be_data(row, role, layout)):
             break
         end += 1
     return end
+
+
+def _is_remark(row: Row) -> bool:
+    """Such as "Exported: 2024-05-01"."""
+    return WORD in pattern_of(row[:1]) and f"{row[0]} ".find(": ") > 0
 
 
 def _label(row: Row) -> str:

@@ -6,7 +6,14 @@ from app.core.data import Table
 from app.core.errors import UserError
 
 # "space" is any run of spaces and tabs. With "none", a line is one cell.
-SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " ", "none": "\0"}
+SEPARATORS = {
+    "tab": "\t",
+    "semicolon": ";",
+    "comma": ",",
+    "pipe": "|",
+    "space": " ",
+    "none": "\x1f",
+}
 DECIMALS = {"point": ".", "comma": ","}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 

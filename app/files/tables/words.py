@@ -35,17 +35,23 @@ _NINES = bytes.maketrans(b"012345678", b"999999999")
 _FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 
 
-def _narrow(text: str) -> str:
+def narrow(text: str) -> str:
+    """`text` with East Asian full-width digits and signs as ordinary ones."""
     return text if text.isascii() else _FULL_WIDTH.sub(lambda c: chr(ord(c[0]) - 0xFEE0), text)
 
 
 def shape_of(text: str) -> str:
     """`text` with every digit as a 9."""
-    return _narrow(text).encode().translate(_NINES).decode()
+    return narrow(text).encode().translate(_NINES).decode()
 
 
 def spelled(cell: str | float) -> str:
     return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def quoted(text: str) -> str:
+    text = " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())
+    return f'"{text[:39]}…"' if len(text) > 40 else f'"{text}"'
 
 
 def distinct(words: Sequence[str]) -> tuple[list[str], Array]:
@@ -58,7 +64,7 @@ def by_shape(
     joined: str, form_of: Callable[[str], Form | None]
 ) -> Iterator[tuple[Form, Array, Array]]:
     """For each shape with a form: that form, its words' places, and their bytes, one to a row."""
-    joined = _narrow(joined) + BREAK
+    joined = narrow(joined) + BREAK
     text = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)  # a byte per character
     shapes = shape_of(joined)
     first = shapes[: shapes.index(BREAK) + 1]
