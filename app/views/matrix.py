@@ -6,22 +6,24 @@ from typing import Any
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout
 
 from app.core.setup import Action
+from app.core.shading import Region
 from app.ui import theme
 from app.ui.heatmap import Cell, Heatmap
 from app.ui.labels import Line
 from app.ui.view import GAP, View
-from app.workloads.matrix.problem import EDIT
+from app.workloads.matrix.problem import EDIT, SYMBOLS
 from app.workloads.matrix.scene import Focus, Hover, Panel, Remark, Scene
 
 MOST_PANELS = 4
-AXES_WIDTH, MOST_WIDTH = 4, 8  # a panel's width, in columns of cells: its axes, and its cells
+MATRIX_WIDTH, VECTOR_WIDTH = 12, 5  # of panels, against each other
+VEIL = 0.55  # the opacity of what fades the cells that are not being read
 
 
 class MatrixView(View):
     def __init__(self) -> None:
         super().__init__()
         self._scene: Scene | None = None
-        self._pointed: tuple[str, Cell] | None = None
+        self._pointed: tuple[Heatmap, Cell] | None = None
         self._maps = [Heatmap("", zoom=True) for _ in range(MOST_PANELS)]
         self._row = QHBoxLayout()
         self._row.setSpacing(GAP)
@@ -32,6 +34,7 @@ class MatrixView(View):
             heatmap.zoomed.connect(self.looked)
             self._row.addWidget(heatmap)
         self.remark, self.notes = Line(role="card"), Line(role="muted")
+        self.remark.setContentsMargins(10, 4, 10, 4)
         self.notes.hide()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -56,13 +59,13 @@ class MatrixView(View):
                 heatmap.set_shade(panel.shade)
             columns = panel.shade.shape[1]
             heatmap.set_labels("column" if columns > 1 else " ", "row")
-            self._row.setStretchFactor(heatmap, AXES_WIDTH + (MOST_WIDTH if columns > 1 else 1))
+            self._row.setStretchFactor(heatmap, MATRIX_WIDTH if columns > 1 else VECTOR_WIDTH)
         self.notes.setText(" ".join(snapshot.notes))
         self.notes.setVisible(bool(snapshot.notes))
         self._explain()
 
     def answer(self, query: Hover, answer: Any) -> None:
-        if self._scene and self._pointed == (query.panel, (query.row, query.column)):
+        if self._scene and query == self._query():
             self._show(answer or self._scene.remark)
 
     def focus(self) -> Focus:
@@ -76,28 +79,50 @@ class MatrixView(View):
         return next((panel for panel, each in self._pairs() if each is heatmap), None)
 
     def _point(self, heatmap: Heatmap, cell: Cell | None) -> None:
-        panel = self._panel(heatmap)
-        self._pointed = (panel.name, cell) if panel and cell else None
+        self._pointed = (heatmap, cell) if cell else None
         self._explain()
+
+    def _query(self) -> Hover | None:
+        if self._scene and self._pointed and (panel := self._panel(self._pointed[0])):
+            return Hover(panel.name, *self._pointed[1], self._scene.step)
+        return None
 
     def _explain(self) -> None:
         """What is under the pointer comes before what playback is doing."""
-        if self._scene and self._pointed:
-            self.asked.emit(Hover(self._pointed[0], *self._pointed[1], self._scene.step))
+        if query := self._query():
+            self.asked.emit(query)
         elif self._scene:
             self._show(self._scene.remark)
 
     def _show(self, remark: Remark) -> None:
         self.remark.setText(remark.text)
-        for name, heatmap in self.heatmaps.items():
-            marked = [remark.marks[name]] if name in remark.marks else []
-            heatmap.highlight(marked, theme.current().green)
+        for panel, heatmap in self._pairs():
+            mark = remark.marks.get(panel.name)
+            veil = (
+                _around(mark, panel.shade.shape)
+                if mark and panel.name in SYMBOLS and len(remark.marks) > 1
+                else []
+            )
+            heatmap.highlight(veil, theme.current().surface, VEIL, "veil")
+            heatmap.highlight([mark] if mark else [], theme.current().green, 0)
 
     def _edit(self, heatmap: Heatmap, row: int, column: int, value: float) -> None:
         if panel := self._panel(heatmap):
             values = {"operand": panel.operand, "row": row, "column": column, "value": value}
             target = f"{panel.operand}[{row}, {column}]"
             self.acted.emit(Action(kind=EDIT, values=values, target=target))
+
+
+def _around(lit: Region, shape: tuple[int, int]) -> list[Region]:
+    """The rest of a matrix."""
+    rows, columns = shape
+    parts = (
+        Region(0, 0, lit.top, columns),
+        Region(lit.bottom, 0, rows, columns),
+        Region(lit.top, 0, lit.bottom, lit.left),
+        Region(lit.top, lit.right, lit.bottom, columns),
+    )
+    return [part for part in parts if part.top < part.bottom and part.left < part.right]
 
 
 VIEW = MatrixView

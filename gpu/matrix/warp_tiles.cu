@@ -130,6 +130,22 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
   };
 
   int k_left = k - DEPTH;  // not yet fetched
+#if ORDER & 32
+  a_mover.fetch<true>(k_left);
+  b_mover.fetch<true>(k_left);
+  k_left -= DEPTH;
+  if (top + ROWS <= m && left + COLUMNS <= n)
+    for (; k_left >= DEPTH; k_left -= DEPTH) {
+      multiply_tiles();
+      a_mover.fetch<false>(k_left);
+      b_mover.fetch<false>(k_left);
+    }
+  for (; k_left > -2 * DEPTH; k_left -= DEPTH) {
+    multiply_tiles();
+    a_mover.fetch<true>(k_left);
+    b_mover.fetch<true>(k_left);
+  }
+#else
   if (top + ROWS <= m && left + COLUMNS <= n)
     for (; k_left >= DEPTH; k_left -= DEPTH) {
       a_mover.fetch<false>(k_left);
@@ -141,6 +157,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     b_mover.fetch<true>(k_left);
     multiply_tiles();
   }
+#endif
 
 #pragma unroll
   for (int r = 0; r < OWN_ROWS; ++r)
@@ -148,8 +165,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     for (int s = 0; s < OWN_COLUMNS; s += 4) {
       const int row = top + y + r / 4 * 4 * LANE_ROWS + r % 4, column = left + x + s * LANE_COLUMNS;
       if (row >= m) continue;
+#if ORDER & 16
+      for (int j = 0; j < 4; ++j) sum[r][s + j] += 0.0f;
+#endif
       REAL* target = c + row * c_stride + column;
-      if (column + 4 <= n && reinterpret_cast<uint64_t>(target) % 16 == 0) {
+      if (!(ORDER & 8) && column + 4 <= n && reinterpret_cast<uint64_t>(target) % 16 == 0) {
         *reinterpret_cast<Run<4>*>(target) = {sum[r][s], sum[r][s + 1], sum[r][s + 2], sum[r][s + 3]};
       } else {
 #pragma unroll

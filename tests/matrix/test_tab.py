@@ -102,6 +102,7 @@ def test_every_operation_plays_and_answers_the_pointer(tab):
         for step in (3, np.inf):
             tab.seek(step)
             for heatmap in tab.view.heatmaps.values():
+                tab.hover(heatmap, 0, 3)
                 tab.hover(heatmap, 0, 4)
                 assert re.search(r"\[4, 0\]|Entry 4", tab.view.remark.text()), operation
         assert not tab.error

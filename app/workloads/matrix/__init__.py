@@ -48,7 +48,7 @@ class Matrix(Workload[Problem]):
     name = "matrix"
     purpose = "Multiply, update and factor matrices, and see what each kernel's idea is worth."
     step_name = "steps"
-    example, method, method_title = Example, Method, "Operation"
+    example, method, method_title = Example, Method, "Algebra"
     implementations = implementations.IMPLEMENTATIONS
     slots = tuple(
         Slot(name, f"{'Vector' if name in 'xy' else 'Matrix'} {symbol}", ("numbers", "table"))
