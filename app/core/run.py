@@ -31,7 +31,7 @@ class Export:
 
     label: str
     suffixes: tuple[str, ...]
-    write: Callable[[Path], None]
+    write: Callable[[Path], str | None]  # may return what the user should know of the file
 
 
 class Run(ABC, Generic[Snapshot]):

@@ -43,10 +43,10 @@ def _ask(
 
 def save_result(tab: Tab, export: Export, say: Say) -> None:
     def write(path: Path) -> None:
-        def from_finished(run: Run[Any]) -> None:
-            next(each for each in run.exports() if each.label == export.label).write(path)
+        def from_finished(run: Run[Any]) -> str | None:
+            return next(each for each in run.exports() if each.label == export.label).write(path)
 
-        tab.player.after_run(from_finished, lambda _: say(f"Saved {path}"))
+        tab.player.after_run(from_finished, lambda note: say(f"Saved {note or path}"))
 
     _ask(tab, f"Save {export.label}", "result", export.suffixes, write)
 
