@@ -80,6 +80,13 @@ class Shape:
     def products(self) -> int:
         return self.outputs * self.terms
 
+    def window_centre(self, axis: int, output: float) -> float:
+        """Where an output's window is centred in the input."""
+        return output * self.stride[axis] + (self.span[axis] - 1) / 2 - self.padding[axis]
+
+    def output_over(self, axis: int, centre: float) -> float:
+        return (centre - self.window_centre(axis, 0)) / self.stride[axis]
+
     def argument(self, rows: range) -> NDArray[Any]:
         """The kernels' `Shape`, for a launch that fills these rows of the output."""
         fields = (

@@ -17,13 +17,20 @@ MOST_LISTED = 9  # terms of a sum that are written out
 
 
 @dataclass(frozen=True)
+class Working:
+    title: str
+    products: Shade  # of the chosen channel
+    channel_sums: Shade  # folded into rows
+    chosen: Region  # among those
+    total: float
+
+
+@dataclass(frozen=True)
 class Account:
     inputs: tuple[Region, ...]  # to light up; they may lie in the padding
     outputs: tuple[Region, ...]
     text: str
-    products: Shade | None = None  # of the chosen channel
-    channel_sums: Shade | None = None  # folded into rows
-    total: float | None = None
+    working: Working | None = None  # of an output
 
 
 def figure(value: float) -> str:
@@ -70,14 +77,20 @@ def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account
         working += f" = {figure(total)}, plus a bias of {figure(bias)}"
         total += bias
     rounded = f", which rounds to {round(total)}" if problem.dtype == np.uint8 else ""
-    name = f"Output {focus.filter}" if shape.filters > 1 else "Output"
+    name = f"Output channel {focus.filter}" if shape.filters > 1 else "The output"
+    folded = _folded(sums)
+    row, column = divmod(within, folded.shape[1])
     return Account(
         _regions(rows - shape.padding[0], columns - shape.padding[1]),
         (Region(y, x, y + 1, x + 1),),
         f"{name} at row {y}, column {x} sums {working} = {figure(total)}{rounded}.",
-        shade(products[within], "sequential" if np.all(products >= 0) else "diverging"),
-        shade(_folded(sums), "sequential" if np.all(sums >= 0) else "diverging"),
-        total,
+        Working(
+            f"Products, sum {figure(sums[within])}",
+            shade(products[within], "diverging"),
+            shade(folded, "sequential" if np.all(sums >= 0) else "diverging"),
+            Region(row, column, row + 1, column + 1),
+            total,
+        ),
     )
 
 
@@ -91,7 +104,7 @@ def account_of_input(problem: Problem, focus: Focus, y: int, x: int) -> Account:
         reached.append(outputs[(outputs >= 0) & (outputs < shape.out[axis])])
         places.append(copies - shape.padding[axis])
     value = float(problem.input[focus.image, focus.channel, y, x])
-    name = f"Input {focus.channel}" if shape.channels > 1 else "Input"
+    name = f"Input channel {focus.channel}" if shape.channels > 1 else "The input"
     count = counted(len(reached[0]) * len(reached[1]), "output")
     each = f" in each of {shape.group_filters} channels" if shape.group_filters > 1 else ""
     text = f"{name} at row {y}, column {x} is {figure(value)}, and reaches {count}{each}."

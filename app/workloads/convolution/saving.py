@@ -1,5 +1,6 @@
 """Writing an output to a file, and fitting its values into a picture's depth."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -58,8 +59,7 @@ def _alpha(problem: Problem) -> Array | None:
         return None
     shape = problem.shape
     rows, columns = (
-        np.arange(shape.out[axis]) * shape.stride[axis]
-        + ((shape.span[axis] - 1) // 2 - shape.padding[axis])
+        np.arange(shape.out[axis]) * shape.stride[axis] + math.floor(shape.window_centre(axis, 0))
         for axis in (0, 1)
     )
     return problem.alpha.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")

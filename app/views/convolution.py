@@ -1,0 +1,204 @@
+"""The Convolution tab: input, kernel and output, over the sum that explains one output."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from app.core.shading import Region, Shade
+from app.ui import theme
+from app.ui.heatmap import Cell, Heatmap
+from app.ui.labels import Line
+from app.ui.view import GAP, View
+from app.views.convolution_pickers import COLOURS, Pickers
+from app.workloads.convolution.accounts import Account
+from app.workloads.convolution.focus import AtInput, AtOutput, Focus
+from app.workloads.convolution.problem import set_weight
+from app.workloads.convolution.snapshots import Snapshot
+
+INPUT, OUTPUT = 0, 1  # of a snapshot's sheets
+
+
+def _bare(title: str, **options: bool) -> Heatmap:
+    """A small picture, whose axes would say nothing."""
+    heatmap = Heatmap(title, "", "", **options)
+    heatmap.item.hideAxis("left")
+    heatmap.item.hideAxis("bottom")
+    return heatmap
+
+
+def _show(heatmap: Heatmap, title: str, shade: Shade) -> None:
+    heatmap.set_title(title)
+    if heatmap.shade is not shade:
+        heatmap.set_shade(shade)
+
+
+class ConvolutionView(View):
+    def __init__(self) -> None:
+        super().__init__()
+        self._snapshot: Snapshot | None = None
+        self._pointed: tuple[type[AtInput] | type[AtOutput], Cell] | None = None
+        self.pickers = Pickers()
+        self.input = Heatmap("Input", square=True, zoom=True)
+        self.output = Heatmap("Output", square=True, zoom=True)
+        self.kernel = _bare("Kernel", zoom=True, editable=True)
+        self.products = _bare("Products", zoom=True)
+        self.sums = _bare("Sum per channel")
+        self.sheets = _bare("Input channels", square=True), _bare("Output channels", square=True)
+        self.thread_lines = self.output.line("", theme.current().purple, 1)
+        self.block_lines = self.output.line("", theme.current().purple, 3)
+        self.remark, self.formula, self.note = Line(role="card"), Line(role="muted"), Line()
+        self.remark.setContentsMargins(10, 4, 10, 4)
+        self.kernel.setToolTip("Drag a weight up or down, or double-click it to type.")
+        self._lay_out()
+
+        self.pickers.changed.connect(self.looked)
+        self.kernel.cell_edited.connect(self._edit)
+        self.input.cell_hovered.connect(partial(self._point, AtInput))
+        self.output.cell_hovered.connect(partial(self._point, AtOutput))
+        self.input.zoomed.connect(partial(self._follow, self.input, self.output))
+        self.output.zoomed.connect(partial(self._follow, self.output, self.input))
+        for side, sheet in enumerate(self.sheets):
+            sheet.setCursor(Qt.CursorShape.PointingHandCursor)
+            sheet.cell_clicked.connect(partial(self._pick_thumbnail, side))
+
+    def _lay_out(self) -> None:
+        self._middle, self._channels = QBoxLayout(QBoxLayout.Direction.TopToBottom), QWidget()
+        self._middle.addWidget(self.kernel, 1)
+        self._middle.addWidget(self.products, 1)
+        self._main, channels = QHBoxLayout(), QHBoxLayout(self._channels)
+        self._main.addWidget(self.input, 3)
+        self._main.addLayout(self._middle, 2)
+        self._main.addWidget(self.output, 3)
+        channels.addWidget(self.sheets[INPUT], 3)
+        channels.addWidget(self.sums, 4)
+        channels.addWidget(self.sheets[OUTPUT], 3)
+        column = QVBoxLayout(self)
+        column.addWidget(self.pickers)
+        column.addLayout(self._main, 5)
+        column.addWidget(self._channels, 3)
+        for line in (self.remark, self.formula, self.note):
+            column.addWidget(line)
+        for layout in (column, self._main, self._middle, channels):
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setSpacing(GAP)
+        self._channels.hide()
+        self.note.hide()
+
+    def focus(self) -> Focus:
+        seen, made = self.input.region(), self.output.region()
+        return replace(self.pickers.focus, input_region=seen, output_region=made)
+
+    def draw(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.pickers.show_choices(snapshot)
+        self._draw_planes(snapshot)
+        self._draw_channels(snapshot)
+        overlay, difference = snapshot.overlay, snapshot.difference
+        self.block_lines.setVisible(overlay is not None)
+        self.thread_lines.setVisible(overlay is not None)
+        if overlay:
+            self.block_lines.setData(overlay.blocks, connect="pairs")
+            self.thread_lines.setData(overlay.threads, connect="pairs")
+        notes = snapshot.note, overlay and overlay.text, difference and difference.text
+        self.note.setText(" ".join(note for note in notes if note))
+        self.note.setVisible(bool(self.note.text()))
+        self.formula.setText(snapshot.formula)
+        if self._pointed is None or self.products.shade is None:
+            self._explain(snapshot.account)
+        self._ask()
+        if snapshot.pending:
+            self.looked.emit()
+
+    def _draw_planes(self, snapshot: Snapshot) -> None:
+        shape, focus, difference = snapshot.shape, snapshot.focus, snapshot.difference
+
+        def title(name: str, index: int, count: int, size: tuple[int, int]) -> str:
+            channel = COLOURS[index] if snapshot.has_colour else f"channel {index}"
+            which = f", {channel}" if count > 1 and not focus.colour else ""
+            return f"{name} {size[0]}×{size[1]}{which}"
+
+        _show(self.input, title("Input", focus.channel, shape.channels, shape.size), snapshot.input)
+        if difference and difference.shade:
+            _show(self.output, difference.title, difference.shade)
+        else:
+            name = title("Output", focus.filter, shape.filters, shape.out)
+            _show(self.output, name, snapshot.output)
+        flipped = ", flipped" * snapshot.flipped
+        _show(self.kernel, f"Kernel {shape.kernel[0]}×{shape.kernel[1]}{flipped}", snapshot.kernel)
+
+        (height, width), (top, left, bottom, right) = shape.size, shape.padding
+        self.input.set_range(
+            (-left - 0.5, width + right - 0.5), (-top - 0.5, height + bottom - 0.5)
+        )
+        inside = [Region(0, 0, height, width)] * any(shape.padding)
+        self.input.highlight(inside, theme.current().sky, 0, "inside the padding")
+
+    def _draw_channels(self, snapshot: Snapshot) -> None:
+        """With many channels, their thumbnails take a row, and the kernel moves aside."""
+        many, directions = snapshot.sheets is not None, QBoxLayout.Direction
+        if self._channels.isHidden() == many:
+            self._channels.setVisible(many)
+            self._middle.setDirection(directions.LeftToRight if many else directions.TopToBottom)
+            self._main.setStretchFactor(self._middle, 4 if many else 2)
+        if snapshot.sheets is None:
+            return
+        chosen = snapshot.focus.channel, snapshot.focus.filter
+        for side, thumbnails in enumerate(snapshot.sheets):
+            last = thumbnails.first + thumbnails.count - 1
+            title = f"{('Input', 'Output')[side]} channels {thumbnails.first} to {last}"
+            _show(self.sheets[side], title, thumbnails.shade)
+            self.sheets[side].highlight([thumbnails.region_of(chosen[side])], opacity=0)
+
+    def answer(self, query: AtInput | AtOutput, answer: Account | None) -> None:
+        if self._snapshot and self._pointed == (type(query), (query.row, query.column)):
+            self._explain(answer or self._snapshot.account)
+
+    def _explain(self, account: Account) -> None:
+        self.input.highlight(account.inputs)
+        self.output.highlight(account.outputs)
+        self.remark.setText(account.text)
+        if working := account.working:
+            _show(self.products, working.title, working.products)
+            _show(self.sums, "Sum per channel, in reading order", working.channel_sums)
+            self.sums.highlight([working.chosen], opacity=0)
+
+    def _point(self, kind: type[AtInput] | type[AtOutput], cell: Cell | None) -> None:
+        self._pointed = (kind, cell) if cell else None
+        if cell is None and self._snapshot:
+            self._explain(self._snapshot.account)
+        self._ask()
+
+    def _ask(self) -> None:
+        if self._pointed:
+            kind, cell = self._pointed
+            self.asked.emit(kind(self.focus(), *cell))
+
+    def _edit(self, row: int, column: int, value: float) -> None:
+        if self._snapshot:
+            focus, shape = self._snapshot.focus, self._snapshot.shape
+            channel = focus.channel % shape.group_channels
+            self.acted.emit(set_weight(focus.filter, channel, row, column, value))
+
+    def _pick_thumbnail(self, side: int, row: int, column: int) -> None:
+        sheets = self._snapshot.sheets if self._snapshot else None
+        if sheets and (index := sheets[side].channel_at(row, column)) is not None:
+            (self.pickers.pick_channel, self.pickers.pick_filter)[side](index)
+
+    def _follow(self, moved: Heatmap, other: Heatmap) -> None:
+        """Keep each output over the centre of its window."""
+        if not moved.user_zoomed:
+            other.reset_zoom()
+        elif self._snapshot:
+            shape = self._snapshot.shape
+            place = shape.window_centre if moved is self.output else shape.output_over
+            (left, right), (top, bottom) = moved.box.viewRange()
+            area = QRectF()
+            area.setCoords(place(1, left), place(0, top), place(1, right), place(0, bottom))
+            other.user_zoomed = True
+            other.box.setRange(area, padding=0)
+        self.looked.emit()
+
+
+VIEW = ConvolutionView
