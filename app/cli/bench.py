@@ -72,7 +72,7 @@ class _Tabs(click.Group):
         return click.command(workload.name, help=workload.purpose)(options_for(workload)(run))
 
 
-@click.group(cls=_Tabs, subcommand_metavar="TAB [FILE] [OPTIONS]")
+@click.group(cls=_Tabs, options_metavar="", subcommand_metavar="TAB [FILE] [OPTIONS]")
 def command() -> None:
     """Verify and time a tab's implementations, and say whether the GPU is worth it.
 
@@ -81,15 +81,12 @@ def command() -> None:
 
 
 def _refuse_strays(flags: Flags) -> None:
-    needs = (
-        (flags.watch or flags.grid or flags.block, flags.kernel_file, "--kernel-file FILE.cu"),
-        (flags.sweep_values, flags.sweep, "--sweep SETTING"),
-        (flags.remote_command, flags.on, "--on HOST"),
-    )
-    names = ("--watch, --grid and --block need", "--sweep-values needs", "--remote-command needs")
-    for name, (given, needed, cure) in zip(names, needs, strict=True):
-        if given and not needed:
-            raise UserError(f"{name} {cure}.")
+    if (flags.watch or flags.grid or flags.block) and not flags.kernel_file:
+        raise UserError("--watch, --grid and --block need --kernel-file FILE.cu.")
+    if flags.sweep_values and flags.sweep is None:
+        raise UserError("--sweep-values needs --sweep SETTING.")
+    if flags.remote_command and flags.on is None:
+        raise UserError("--remote-command needs --on HOST.")
     if (flags.kernel_file or flags.print_kernel) and len(flags.using) > 1:
         raise UserError("A kernel stands in for one implementation. Give --using only one.")
 

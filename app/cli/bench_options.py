@@ -78,9 +78,8 @@ def options_for(workload: AnyWorkload) -> Decorator:
         _option("--preset", metavar="NAME", help=f"Start from one of: {presets}."),
         setting_options(workload.example, workload.method),
         *(
-            _option(flag(slot.name), slot.name, metavar="FILE", help=f"{slot.label}, from a file.")
+            _option(flag(slot.name), slot.name, metavar="FILE", help=f"A file for: {slot.label}.")
             for slot in workload.slots[1:]
-            if slot.name not in workload.controls
         ),
         *_SHARED,
     ]
@@ -109,12 +108,7 @@ def setup_from(
     """A user's file starts from the defaults, and made-up data from the first preset."""
     values = given(flags)
     paths = {workload.slots[0].name: file} if file else {}
-    for slot in workload.slots[1:]:
-        # A flag may name either a choice or a file, as `--kernel` does.
-        control = workload.controls.get(slot.name)
-        text = values.get(slot.name)
-        if text and not (control and (text.lower() in control.options or not Path(text).suffix)):
-            paths[slot.name] = Path(values.pop(slot.name))
+    paths |= {s.name: Path(values.pop(s.name)) for s in workload.slots[1:] if s.name in values}
     base = Setup(workload=workload.name) if file and not preset else workload.preset(preset)
     setup = workload.checked(base.with_values(**values))
     if paths:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
@@ -16,12 +17,14 @@ from app.core.measurement import Measurement
 from app.core.settings import spell
 from app.core.wording import size_text, time_text
 from app.timing import chart, verdict
-from app.timing.findings import KernelCheck, KernelUse, Pitfall, Roofline, Sweep
+from app.timing.findings import KernelCheck, KernelUse, Pitfall, Roofline, Sweep, SweepPoint
 from app.timing.measure import NOT_HERE
 from app.timing.report import Report
 from app.timing.request import CASES
 
-BAR_CELLS = 14
+Cell = str | Text
+BAR_CELLS = 10
+SWEEP_COLUMNS = 3  # implementations side by side, in 80 characters
 PIPED_WIDTH = 140
 
 
@@ -76,6 +79,7 @@ def _parts(report: Report, whole: bool) -> Iterator[RenderableType]:
         if report.case != "call" and not report.own_verdict:
             yield f"{CASES[report.case]}."
         yield _bars(report)
+        yield ""
         for result in report.results:
             if result.skipped != NOT_HERE:
                 yield from (f"{result.using}: {note}" for note in verdict.remarks(result))
@@ -90,12 +94,17 @@ def _parts(report: Report, whole: bool) -> Iterator[RenderableType]:
         yield Text(report.kernel.sentence, "bold red" if report.kernel.failed else "bold")
 
 
-def _table(*headers: str, right: range = range(0)) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for index, header in enumerate(headers):
-        figure = index in right
-        table.add_column(header, justify="right" if figure else "left", overflow="fold")
-    return table
+def _table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], figures: range) -> Padding:
+    """The columns in `figures` are aligned to the right. One with nothing in it is left out."""
+    rows = [[*row, *[""] * (len(headers) - len(row))] for row in rows]
+    shown = [index for index in range(len(headers)) if any(row[index] for row in rows)]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index in shown:
+        right = index in figures
+        table.add_column(headers[index], justify="right" if right else "left", no_wrap=right)
+    for row in rows:
+        table.add_row(*(row[index] for index in shown))
+    return Padding(table, (1, 0, 0, 0), expand=False)
 
 
 def _time(seconds: float | None) -> str:
@@ -106,42 +115,46 @@ def _total(result: Measurement | None) -> str:
     return chart.total_text(result) if result and result.total_s else ""
 
 
-def _bars(report: Report) -> Table:
-    parts = ("compute", "upload", "download", "one-off")
-    table = _table("using", "on", "total", *parts, "log scale", right=range(2, 7))
+def _bars(report: Report) -> Padding:
     scale = chart.LogScale.decades(result.total_s for result in report.results)
-    for result in report.results:
-        names = result.using, result.device.upper()
+    cell = "=" if _console().options.ascii_only else "━"
+
+    def row(result: Measurement) -> Sequence[Cell]:
+        best = result.using in (report.comparison.cpu, report.comparison.gpu)
+        names = Text(result.using, "bold" if best else ""), result.device.upper()
         if not result.total_s:
             state = "wrong" if result.correct is False else "skipped"
-            state = NOT_HERE if result.skipped == NOT_HERE else state
-            table.add_row(*names, state, style="dim")
-            continue
+            return *names, Text(NOT_HERE if result.skipped == NOT_HERE else state, "dim")
         times = map(_time, (result.compute_s, result.upload_s, result.download_s, result.compile_s))
         cells = max(1, round(BAR_CELLS * scale.place(result.total_s)))
-        bar = Text("━" * cells, "blue" if result.device == "cpu" else "green")
-        best = result.using in (report.comparison.cpu, report.comparison.gpu)
-        table.add_row(*names, _total(result), *times, bar, style="bold" if best else None)
-    return table
+        bar = Text(cell * cells, "blue" if result.device == "cpu" else "green")
+        return *names, _total(result), *times, bar
+
+    headers = ("using", "on", "total", "compute", "upload", "download", "one-off", "log scale")
+    return _table(headers, [row(result) for result in report.results], range(2, 7))
 
 
 def _sweep(report: Report, sweep: Sweep) -> Iterator[RenderableType]:
+    def every(point: SweepPoint, names: Sequence[str]) -> list[str]:
+        by_name = {result.using: result for result in point.results}
+        return [spell(point.value), *(_total(by_name.get(name)) for name in names)]
+
+    def best(point: SweepPoint) -> list[str]:
+        cpu, gpu = (verdict.best(point.results, side, report.reduced) for side in chart.DEVICES)
+        times = _total(cpu), _total(gpu), _time(gpu.compute_s if gpu else None)
+        return [spell(point.value), *times, *(each.using if each else "" for each in (cpu, gpu))]
+
+    names = list(sweep.series())
     yield Text(f"\nTime against {sweep.label}", "bold")
-    if report.own_verdict:
-        names = list(sweep.series())
-        table = _table(sweep.label, *names, right=range(len(names) + 1))
-        for point in sweep.points:
-            by_name = {result.using: result for result in point.results}
-            table.add_row(spell(point.value), *(_total(by_name.get(name)) for name in names))
-    else:
-        headers = ("CPU", "GPU", "GPU compute", "best CPU", "best GPU")
-        table = _table(sweep.label, *headers, right=range(4))
-        for point in sweep.points:
-            cpu = verdict.best(point.results, "cpu", report.reduced)
-            gpu = verdict.best(point.results, "gpu", report.reduced)
-            times = _total(cpu), _total(gpu), _time(gpu.compute_s if gpu else None)
-            table.add_row(spell(point.value), *times, *(r.using if r else "" for r in (cpu, gpu)))
-    yield table
+    if not report.own_verdict:
+        headers = (sweep.label, "CPU", "GPU", "GPU compute", "best CPU", "best GPU")
+        yield _table(headers, [best(point) for point in sweep.points], range(4))
+    if report.own_verdict or len(names) > 2:
+        for start in range(0, len(names), SWEEP_COLUMNS):
+            some = names[start : start + SWEEP_COLUMNS]
+            rows = [every(point, some) for point in sweep.points]
+            yield _table((sweep.label, *some), rows, range(len(some) + 1))
+    yield ""
     for point in sweep.points:
         faults = [r for r in point.results if r.skipped or r.correct is False]
         notes = [f"{each.using}: {verdict.remarks(each)[0]}" for each in faults]
@@ -159,10 +172,8 @@ def _launch_text(use: KernelUse) -> str:
 
 def _roofline(roofline: Roofline) -> Iterator[RenderableType]:
     yield Text("\nWhy", "bold")
-    ceilings = _table("ceiling", "measured", right=range(1, 2))
-    for row in roofline.figures:
-        ceilings.add_row(*row)
-    yield ceilings
+    yield _table(("ceiling", "measured"), roofline.figures, range(1, 2))
+    yield ""
     for point in roofline.points:
         yield Text.assemble((point.using, "bold"), f": {point.reason}")
         yield from (Text(f"    {_launch_text(use)}", "dim") for use in point.kernels)
@@ -170,7 +181,7 @@ def _roofline(roofline: Roofline) -> Iterator[RenderableType]:
 
 def _pitfalls(pitfalls: Sequence[Pitfall]) -> Iterator[RenderableType]:
     yield Text("\nHow benchmarks mislead", "bold")
-    table = _table("way", "CPU", "GPU", "seems to say", "why", right=range(1, 3))
-    for each in pitfalls:
-        table.add_row(each.title, _time(each.cpu_s), _time(each.gpu_s), each.claim, each.why)
-    yield table
+    rows = [(each.title, _time(each.cpu_s), _time(each.gpu_s), each.claim) for each in pitfalls]
+    yield _table(("way", "CPU", "GPU", "seems to say"), rows, range(1, 3))
+    yield ""
+    yield from (f"{each.title}: {each.why}" for each in pitfalls)

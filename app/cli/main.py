@@ -1,6 +1,7 @@
 """`kernelscope`: the window, or one of the commands."""
 
 import importlib
+import io
 import sys
 from pathlib import Path
 
@@ -67,6 +68,8 @@ def kernelscope(ctx: click.Context) -> None:
 def main(arguments: list[str] | None = None) -> None:
     from gpu import runtime
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no ≈ or α
     try:
         with runtime.guarded():
             kernelscope(arguments, prog_name="kernelscope")

@@ -17,7 +17,7 @@ from gpu import runtime, tensor
 MEGABYTE = 2**20
 BUDGET_SECONDS = 0.02
 CPU_MEMORY_BYTES = 256 * MEGABYTE  # more than a processor's caches hold
-CPU_CACHE_BYTES = MEGABYTE // 8  # for each core
+CPU_CACHE_BYTES = (2**15, 2**17, 2**19)  # read plus written
 PRODUCT_SIZE = 512
 
 
@@ -39,10 +39,12 @@ def _cpu(sampler: Sampler) -> Ceilings:
     source, target = data.reshape(2, -1)
     read = rate(data.nbytes, lambda a, b: data[a:b].max(), data.size)
     copy = rate(data.nbytes, lambda a, b: np.copyto(target[a:b], source[a:b]), source.size)
-    # A stride of zero has each core go over its own few kilobytes many times, in one call.
-    small = data[: cores * CPU_CACHE_BYTES // 4].reshape(cores, 1, -1)
-    again = np.broadcast_to(small, (cores, 2048, small.shape[-1]))
-    cached = rate(again.nbytes, lambda a, b: again[a:b].max(), cores)
+
+    def cached(size: int) -> float:
+        """One core's rate for a small copy. Every core has such a cache to itself."""
+        copy = partial(np.copyto, target[: size // 8], source[: size // 8])
+        samples = sampler.repeat(lambda: wall_seconds(*[copy] * 50))
+        return cores * 50 * size / float(samples.min())
 
     def arithmetic(precision: Precision) -> float:
         """Every core multiplies matrices of its own, so that none waits for another."""
@@ -59,7 +61,7 @@ def _cpu(sampler: Sampler) -> Ceilings:
     return Ceilings(
         device="cpu",
         memory_bytes_per_s=max(read, copy),
-        cache_bytes_per_s=max(cached, read, copy),
+        cache_bytes_per_s=max(read, copy, *map(cached, CPU_CACHE_BYTES)),
         cache_bytes=CPU_MEMORY_BYTES / 2,
         operations_per_s={"float32": arithmetic("float32"), "float64": arithmetic("float64")},
     )

@@ -52,7 +52,7 @@ class Link:
         paths = [str(Path(app.__file__).parents[1]), os.environ.get("PYTHONPATH")]
         local = {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
         # A file, not a pipe: it never fills, and a shared ssh connection may keep it open.
-        self._printed = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._printed = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
                 command,
@@ -75,7 +75,6 @@ class Link:
         self._greeted = False
         self._unanswered: Call | None = None
         self._cancelled_at: float | None = None
-        self._printed_from = 0
 
     @property
     def pid(self) -> int:
@@ -95,7 +94,7 @@ class Link:
     def ask(self, call: Call, cancel: threading.Event) -> Reply:
         """Raises `Lost` or `Cancelled`."""
         self._greet(cancel)
-        self._printed_from = os.fstat(self._printed.fileno()).st_size
+        self._printed.truncate(0)
         if call.setup:
             inputs, sent = call.setup.inputs, self._inputs
             if sent is not None and _identities(inputs) == _identities(sent):
@@ -115,7 +114,7 @@ class Link:
         with self._closing:
             if self._printed.closed:
                 return ""
-            self._printed.seek(self._printed_from)
+            self._printed.seek(0)
             return self._printed.read(limit).decode(errors="replace").strip()
 
     def close(self) -> None:

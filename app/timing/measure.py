@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from app.core import host
 from app.core.check import Check, Oracle
 from app.core.errors import UserError, explain
 from app.core.implementation import Implementation, Job
@@ -182,6 +183,8 @@ def _figures(
 
 def _streamed(trial: Trial) -> Array:
     """Samples of the time per item, once a pipeline of such jobs is full."""
+    moved = trial.subject.workload.cost(trial.subject.problem).transfer_bytes
+    host.require_memory(pipeline.DEPTH * moved, "A stream of these inputs")
     with tensor.pinning():
         prepare = partial(trial.implementation.prepare, trial.subject.problem)
         jobs = [trial.job, *(prepare() for _ in range(pipeline.DEPTH - 1))]

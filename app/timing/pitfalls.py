@@ -25,7 +25,7 @@ _WAYS = {
     ),
     "first-call": (
         "The first call",
-        "Starting the GPU, and compiling or loading the code, are paid for only once.",
+        "Compiling or loading the code, and starting a GPU, are paid for only once.",
     ),
     "no-transfers": (
         "Transfers left out",
@@ -33,7 +33,7 @@ _WAYS = {
     ),
     "one-thread": (
         "A one-thread CPU",
-        "The whole GPU is set against one core of the processor.",
+        "One core stands in for the whole processor.",
     ),
 }
 

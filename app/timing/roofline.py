@@ -142,15 +142,16 @@ class _Case:
             return "float64", "bound by this card's weak float64", slower
         if of_arithmetic >= NEAR:
             return "arithmetic", "bound by arithmetic", did
+        if self.is_transfer:
+            brief = self.seconds < 3 * (ceilings.call_s or 0)
+            return "transfers", f"bound by {'its delay' if brief else 'copying on the host'}", moved
         if held := self.launch_limit() or self.block_limit():
             return held
         if cost.operations is None:
             return "unknown", "not on the chart", "it skips work, so its arithmetic is not known"
-        if self.is_transfer:
-            return "transfers", "short of the link's rate", moved
         nearest = moved if of_memory > of_arithmetic else did
-        overhead = "repeated loads" if ceilings.device == "gpu" else "calls and temporary arrays"
-        return "latency", f"bound by overhead, such as {overhead}", nearest
+        lost = "loads, indexing and waiting" if ceilings.device == "gpu" else "calls and loads"
+        return "latency", "bound by overhead", f"{nearest}, and loses the rest to {lost}"
 
     def launch_limit(self) -> tuple[Bound, str, str] | None:
         ceilings, profile = self.ceilings, self.profile
@@ -160,12 +161,12 @@ class _Case:
         if self.seconds < 3 * max(launches, 1) * ceilings.launch_s:
             what = f"{launches:,} launches take" if launches > 1 else "it takes"
             evidence = (
-                f"{what} {time_text(self.seconds)}, and even an empty one takes "
+                f"{what} {time_text(self.seconds)}, and even an empty kernel takes "
                 f"{time_text(ceilings.launch_s)}"
             )
             return "launches", "bound by launches", evidence
         # A short job is timed with its launches queued ahead, so the host is no part of its time.
-        if profile.queueing > 0.8 and self.seconds > SHORT_SECONDS and not self.is_transfer:
+        if profile.queueing > 0.8 and self.seconds > SHORT_SECONDS:
             evidence = f"the host spends {_share(profile.queueing)} of the time queueing work"
             return "launches", "bound by launches", evidence
         return None

@@ -14,7 +14,7 @@ from app.core.errors import SHOWN_ERRORS, explain
 from app.timing import wire
 from app.timing.station import Station
 from app.timing.wire import Call, Reply
-from gpu import runtime
+from gpu import compiler, runtime
 
 IDLE_SECONDS = 2.0  # after which the GPU's memory is given back
 FORGET_SECONDS = 60.0  # and the host's
@@ -88,6 +88,8 @@ class Server:
     def _watch(self) -> NoReturn:
         while True:
             time.sleep(wire.PULSE_SECONDS)
+            if _compiling():
+                self._progressed = time.monotonic()
             if call := self._call:
                 hung = time.monotonic() - self._progressed > call.patience_s
                 self._send(Reply(done=hung, hung=hung))
@@ -100,6 +102,12 @@ class Server:
                 wire.write(self._sink, reply)
         except OSError:
             os._exit(0)
+
+
+def _compiling() -> bool:
+    """Whether the main thread is in NVRTC, which is slow on some machines, and no hang."""
+    frame = sys._current_frames()[threading.main_thread().ident or 0]
+    return frame.f_code is compiler.compile_source.__code__
 
 
 def _release() -> None:

@@ -77,7 +77,8 @@ class Station:
 
     def _warm(self, call: Call) -> Reply:
         subject, implementation = self._named(call)
-        if (subject.workload.name, call.using) not in self._one_offs:
+        cold = (subject.workload.name, call.using) not in self._one_offs
+        if cold and not implementation.refusal(subject.problem):
             trial = Trial(subject, implementation, call.budget_s)
             self._one_off(subject, call.using, trial.one_off)
             subject.oracle(trial.job, trial.count)

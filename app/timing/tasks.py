@@ -21,7 +21,7 @@ from app.timing.wire import Call, Plan, Reply, Verb
 
 BUDGET_SECONDS = 0.12  # for the repeats of one implementation, while a user waits
 PATIENCE_SECONDS = 300.0  # for making a problem, compiling, or one run
-KERNEL_PATIENCE_SECONDS = 10.0  # for one run of a user's kernel, compiling included
+KERNEL_PATIENCE_SECONDS = 10.0  # for one run of a user's kernel
 
 
 @dataclass(frozen=True)
@@ -250,7 +250,8 @@ class Task:
     def _tried(self, verb: Verb, setup: Setup) -> tuple[KernelCheck, Measurement | None]:
         kernel = self._request.kernel
         assert kernel
-        self._planned(setup)  # making the problem is no fault of the kernel's, however slow
+        # Making the problem and loading libraries are no fault of the kernel's, however slow.
+        self._ask("warm", setup, using=kernel.using)
         try:
             reply = self._ask(
                 verb, setup, using=kernel.using, kernel=kernel, patience_s=KERNEL_PATIENCE_SECONDS
