@@ -1,0 +1,1 @@
+"""Our implementations beside PyTorch, JAX, cuDNN, cuBLAS, OpenCV, NumPy and scikit-learn."""
