@@ -9,7 +9,7 @@ from gpu.mlp.task import Activation, Task
 
 def activate(z: Array, activation: Activation) -> Array:
     if activation == "sigmoid":
-        z = 1 / (1 + np.exp(-np.maximum(z, -60)))  # beyond that it would overflow
+        z = 1 / (1 + np.exp(-np.maximum(z, -80)))  # beyond that it would overflow
     elif activation == "tanh":
         z = np.tanh(z)
     else:

@@ -1,7 +1,7 @@
 """The arrays that the example, or a user's table, gives."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -10,6 +10,7 @@ from app.core.data import Table
 from app.core.errors import UserError
 from app.core.host import require_memory
 from app.core.packing import Array
+from app.core.wording import counted
 from app.workloads.mlp import encoding
 from app.workloads.mlp.encoding import Choice, Input, Scaling
 from app.workloads.mlp.settings import Example, Training
@@ -44,7 +45,7 @@ class Problem:
     check_steps: int
     inputs: tuple[Input, ...]  # without the column of ones
     target: Input
-    choice: Choice | None = None  # of a user's table
+    choice: Choice | None = None  # of a user's table, with its rows in the order of the split
 
     @property
     def training(self) -> Rows:
@@ -54,6 +55,22 @@ class Problem:
     def patience(self) -> int:
         """The steps with no gain after which early stopping ends a run."""
         return PATIENCE * self.check_steps
+
+    @cached_property
+    def input_names(self) -> tuple[str, ...]:
+        """Of the rows of w1."""
+        return (*(each.name for each in self.inputs), *["bias"] * self.task.biases)
+
+    @property
+    def summary(self) -> str:
+        """What was made of a user's table."""
+        if not self.choice:
+            return ""
+        used = (
+            f'Predicting "{self.target.name}" from {counted(len(self.choice.features), "feature")}, '
+            f"with {len(self.test):,} of {len(self.choice.rows):,} rows held out for the test."
+        )
+        return " ".join([used, *self.choice.notes])
 
     @cached_property
     def linear_r2(self) -> float | None:
@@ -85,11 +102,8 @@ def blocks_of(rows: Rows, width: int) -> list[Rows]:
 def r_squared(predicted: Array, true: Array) -> float:
     """NaN where `true` does not vary."""
     spread = float(np.var(true, dtype=np.float64))
-    return 1 - mean_square(predicted, true) / spread if spread else math.nan
-
-
-def mean_square(predicted: Array, true: Array) -> float:
-    return float(np.mean(np.square(predicted - true, dtype=np.float64)))
+    misses = float(np.mean(np.square(predicted.astype(np.float64) - true)))
+    return 1 - misses / spread if spread else math.nan
 
 
 def from_table(table: Table, method: Training) -> Problem:
@@ -107,7 +121,7 @@ def from_table(table: Table, method: Training) -> Problem:
     target = Input(choice.target.name, scaling, choice.target)
     y = encoding.encode((target,), shuffled, biases=False)[:, 0]
     rows = Rows(encoding.encode(inputs, shuffled, method.biases), y)
-    return _problem(rows, held_out, method, inputs, target, choice)
+    return _problem(rows, held_out, method, inputs, target, replace(choice, rows=shuffled))
 
 
 def from_example(example: Example, method: Training) -> Problem:

@@ -1,0 +1,147 @@
+"""A training run: readings, early stopping and divergence, around any trainer."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from app.core.implementation import Implementation
+from app.core.packing import Array
+from app.core.run import Export, Run, Viewport
+from app.core.settings import Values
+from app.core.setup import SET, Action
+from app.workloads.mlp import diagnosis, exports, folder, network, snapshot, terms
+from app.workloads.mlp.diagnosis import Finding
+from app.workloads.mlp.history import History
+from app.workloads.mlp.implementations import Trainer
+from app.workloads.mlp.problem import Problem, r_squared
+from app.workloads.mlp.settings import Training
+from app.workloads.mlp.snapshot import Focus, Snapshot
+from app.workloads.mlp.timeline import Timeline
+
+MOST_READINGS = 1000  # in a snapshot
+STANDARD_ERRORS = 1.0
+
+
+@np.errstate(all="ignore")
+def _is_clear_gain(gains: Array) -> bool:
+    """A few validation rows favour some overfitted step by luck, so a gain must beat its noise."""
+    return bool(gains.mean() > STANDARD_ERRORS * gains.std() / math.sqrt(len(gains)))
+
+
+class TrainingRun(Run[Snapshot]):
+    def __init__(self, problem: Problem, implementation: Implementation[Problem]) -> None:
+        self.problem = problem
+        self._identity = object()
+        self._timeline = Timeline(problem.task, cast(Trainer, implementation.prepare(problem)))
+        self._history = History(problem)
+        self._best = np.empty(0), 0, problem.task.start  # validation errors, step and state
+        self._read()
+
+    @property
+    def length(self) -> int:
+        if self.diverged_at:
+            return self.step
+        if not self.problem.method.early_stopping:
+            return self.problem.task.steps
+        return min(self._best[1] + self.problem.patience, self.problem.task.steps)
+
+    @property
+    def diverged_at(self) -> int | None:
+        return self._timeline.diverged_at
+
+    def advance(self, steps: int) -> None:
+        goal, timeline = self.step + steps, self._timeline
+        while self.step < goal and not self.finished:
+            due = self._history.due_after(self.step)
+            timeline.advance(min(goal, due, self.length))
+            self.step = timeline.step
+            if self.diverged_at:
+                self._history.forget_from(self.step)
+                last = timeline.moment(self.step)
+                self._history.read(self.step, last.weights, last.gradient)
+            elif self.step == due or self.finished:
+                self._read()
+
+    def _read(self) -> None:
+        state = self._timeline.state
+        errors = self._history.read(self.step, state[0], self._timeline.gradient)
+        if len(errors) and (not self.step or _is_clear_gain(self._best[0] - errors)):
+            self._best = errors, self.step, state
+
+    def apply(self, action: Action) -> None:
+        if action.kind != SET:
+            super().apply(action)
+        elif "learning_rate" in action.values:
+            self._timeline.set_rate(Training.of(action.values).learning_rate)
+
+    def inspect(self, query: Any) -> Any:
+        return folder.evaluate(folder.read(query.path)) if isinstance(query, folder.Query) else None
+
+    @property
+    def kept(self) -> tuple[int, Array]:
+        """The step and state that are the run's result: the best, with early stopping."""
+        if self.problem.method.early_stopping and not self.diverged_at:
+            return self._best[1:]
+        return self.step, self._timeline.state
+
+    @cached_property
+    def test_r2(self) -> float:
+        """On every test row, once the run has finished."""
+        task, test = self.problem.task, self.problem.test
+        return r_squared(network.predict(task, self.kept[1][0], test), test.y)
+
+    def finding(self, step: int, h: Array | None = None) -> Finding:
+        """`h` saves working out the sample's activations again, at the run's end."""
+        method, sample = self.problem.method, self._history.training
+        rate, at_end = self._timeline.rate_at(step), self.finished and step == self.step
+        if at_end and self.diverged_at:
+            return diagnosis.divergence(self.diverged_at, rate)
+        if h is None:
+            h = network.forward(self.problem.task, self.kept[1][0], sample.x)[0]
+        step = self.kept[0] if at_end and self.kept[0] else step
+        curves = self._history.curves(step, MOST_READINGS)
+        found = diagnosis.diagnose(method, rate, curves, h, float(sample.y.var()))
+        if found.fault or not (at_end and method.early_stopping):
+            return found
+        return Finding(None, f"Kept the weights of step {self.kept[0]:,}, the best on validation.")
+
+    def snapshot(self, step: int, viewport: Viewport) -> Snapshot:
+        problem, history, focus = self.problem, self._history, viewport.focus or Focus()
+        step = min(step, self.step)
+        at_end = self.finished and step == self.step
+        moment = self._timeline.moment(*self.kept) if at_end else self._timeline.moment(step)
+        with np.errstate(all="ignore"):  # the last finite state may overflow on other rows
+            h = network.forward(problem.task, moment.weights, history.training.x)[0]
+            predicted = network.predict(problem.task, moment.weights, history.test)
+            return Snapshot(
+                run=self._identity,
+                step=moment.step,
+                length=self.length,
+                kept_step=self._best[1] if 0 < self._best[1] <= step else None,
+                curves=history.curves(step, MOST_READINGS),
+                finding=self.finding(step, h),
+                layers=snapshot.shade_layers(problem, moment, history.peaks, viewport),
+                activations=snapshot.shade_activations(problem, h),
+                true=problem.target.scaling.undone(history.test.y),
+                predicted=problem.target.scaling.undone(predicted),
+                test_r2=self.test_r2 if at_end else r_squared(predicted, history.test.y),
+                linear_r2=problem.linear_r2,
+                function=snapshot.learned_function(problem, moment.weights, history.training),
+                terms=terms.explain(problem, moment, focus.cell) if focus.cell else None,
+                input_names=problem.input_names,
+                target_name=problem.target.name,
+                summary=problem.summary,
+            )
+
+    def resolved(self) -> Values:
+        found: dict[str, Any] = {"steps": self.problem.task.steps}
+        if choice := self.problem.choice:
+            found["target"] = choice.target.name
+            found["features"] = tuple(column.name for column in choice.features)
+        return found
+
+    def exports(self) -> Sequence[Export]:
+        return exports.offered(self.problem, lambda: self.kept[1][0])
