@@ -110,7 +110,6 @@ class TensorView(View):
 
     def draw(self, snapshot: TensorSnapshot) -> None:
         last, self._snapshot, colours = self._snapshot, snapshot, theme.current()
-        present = snapshot.device is not None
         for picture, name, cells, stale in (
             (self.host, "Host", snapshot.host, snapshot.host_stale),
             (self.device, "Device", snapshot.device, snapshot.device_stale),
@@ -122,8 +121,10 @@ class TensorView(View):
             picture.set_legend([Key("differs", colours.red, "box")] if stale else [])
             picture.highlight(snapshot.planes, colours.surface, 0, "planes")
             picture.highlight(snapshot.differing, colours.red, 0.4 * stale, "differing")
+        rows = snapshot.strip.shape[0]
+        self.strip.box.setLimits(yMin=-0.5, yMax=rows - 0.5, minYRange=rows)  # it zooms across only
         self.strip.set_shade(snapshot.strip)
-        self.strip.set_names(("host", "device") if present else ("host",))
+        self.strip.set_names(("host", "device")[:rows])
         self.strip.highlight(snapshot.strip_planes, colours.surface, 0, "planes")
         self.strip.highlight(snapshot.strip_differing, colours.red, 0.4, "differing")
         self._show_device(snapshot.no_device)

@@ -43,7 +43,7 @@ class CopyJob:
 def _payload(problem: TensorProblem) -> Array:
     """Not the tensor's own values: with equal elements, a misplaced one would pass."""
     host.require_memory(2 * problem.copied_bytes, "This copy")
-    return np.arange(FIRST, FIRST + STEP * problem.copied, STEP, np.uint32)
+    return np.arange(FIRST, FIRST + STEP * problem.copied, STEP, dtype=np.uint32)
 
 
 def _on_host(problem: TensorProblem, *, threads: bool) -> CopyJob:

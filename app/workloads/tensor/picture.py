@@ -10,7 +10,7 @@ from app.core.shading import Region, Scale, Shade, limits_of, shade
 from app.workloads.tensor.layout import Shape
 
 MOST_BLOCKS = 2048  # with more cells than this in sight, they are marked in blocks
-MOST_BORDERS = 256
+MOST_BORDERS = 64
 SCALE: Scale = "sequential"
 
 
