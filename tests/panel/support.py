@@ -33,6 +33,19 @@ def settle(panel):
     until(lambda: panel.schedule.idle)
 
 
+def as_soon_as(panel, condition, act):
+    """Call `act` before the panel hears any more from the measuring process."""
+    done = []
+
+    def look():
+        if not done and condition():
+            done.append(True)
+            act()
+
+    panel.schedule.changed.connect(look)
+    until(lambda: done)
+
+
 def rows(panel, group=0):
     return panel.open_page("Bars").bars.drawing.groups[group].rows
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel
 
 from app.timing import store
 from app.ui import pictures, theme
-from tests.panel.support import MARKUP, activate, made_up, rows, settle, until
+from tests.panel.support import MARKUP, activate, as_soon_as, made_up, rows, settle
 
 
 @pytest.fixture
@@ -117,27 +117,27 @@ def test_a_sweep_grows_gives_way_to_playback_and_can_be_cancelled(measured):
     assert measured.schedule.idle
     assert page.button.text() == "Cancel"
     measured.set_playing(False)
-    until(lambda: len(points()) >= 2)
+    as_soon_as(measured, lambda: len(points()) == 2, lambda: measured.set_playing(True))
+    assert measured.schedule.idle
     first = points()[0]
     assert page.plot.figure.curves[0].points[0] == (1, first.results[0].total_s)
 
     measured.set_setup(measured.notes.setup.with_values(width=9))  # as a click on a point does
-    count = len(points())
-    until(lambda: len(points()) > count)
+    measured.set_playing(False)
+    as_soon_as(measured, lambda: len(points()) == 3, page.button.click)
     assert points()[0].results[0] == first.results[0]
     assert page.warning.isHidden()
 
-    page.button.click()
     settle(measured)
-    assert len(points()) < len(measured.notes.swept.sweep.values)
+    assert len(points()) == 3
     assert measured.kept().report.sweep.points == points()
     measured.set_setup(measured.notes.setup.with_values(height=9))
     assert page.warning.text() == "This sweep is of earlier settings."
 
     measured.set_playing(True)
+    settle(measured)
     page.button.click()
-    until(lambda: measured.schedule.progress.step == "sweep")
-    assert measured.holds[-1] is True
+    assert (measured.schedule.progress.step, measured.holds[-1]) == ("sweep", True)
     page.button.click()
     settle(measured)
     assert measured.holds[-1] is False

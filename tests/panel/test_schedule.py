@@ -7,7 +7,7 @@ import psutil
 from app.core.setup import Action
 from app.timing.kept import Kept
 from app.ui.timing import schedule
-from tests.panel.support import rows, settle, until
+from tests.panel.support import as_soon_as, made_up, rows, settle, until
 
 
 def timed_names(panel):
@@ -106,17 +106,19 @@ def test_killing_the_measuring_process_loses_nothing(measured, lab):
     bars, kernel = measured.measurements(), measured.notes.kernel
     sweep = measured.open_page("Sweep")
     sweep.start("width", urgent=True)
-    until(lambda: measured.notes.swept and len(measured.notes.swept.sweep.points) >= 2)
-    early, killed = measured.notes.swept.sweep.points, lab.client.pid
-    psutil.Process(killed).kill()
-    until(lambda: len(measured.notes.swept.sweep.points) >= len(early) + 3)
-    sweep.button.click()
+    killed, swept = lab.client.pid, lambda: measured.notes.swept and measured.notes.swept.sweep
+    as_soon_as(measured, lambda: swept() and swept().points, psutil.Process(killed).kill)
+    early = swept().points[:1]
+    settle(measured)
 
     points = measured.notes.swept.sweep.points
-    assert lab.client.pid != killed
-    assert points[: len(early)] == early
+    assert (points[:1], len(points)) == (early, len(swept().values))
     assert all(result.total_s for point in points for result in point.results)
     assert (measured.measurements(), measured.notes.kernel) == (bars, kernel)
+    measured.schedule.measure_again()
+    settle(measured)
+    assert timed_names(measured)
+    assert lab.client.pid != killed
 
 
 def test_closing_in_mid_measurement_leaves_no_thread_or_process(open_panel, toy_tab, lab):
@@ -147,3 +149,14 @@ def test_a_rebuilt_panel_goes_on_from_its_bars_but_a_file_is_only_a_recording(
     assert group.recorded
     assert group.rows[0].result == kept.report.results[0]
     assert reopened.kept().report.results == kept.report.results
+
+
+def test_saving_an_experiment_again_keeps_what_was_not_measured_anew(measured):
+    elsewhere = made_up(measured.notes.setup)
+    measured.restore(Kept(report=elsewhere))
+    assert measured.kept().report.results == elsewhere.results
+
+    measured.restore(Kept(report=elsewhere.but(machine=measured.notes.report.machine)))
+    report = measured.kept().report
+    assert (report.results, report.sweep) == (measured.measurements(), elsewhere.sweep)
+    assert len(measured.open_page("Bars").bars.drawing.groups) == 1

@@ -66,7 +66,7 @@ class Footer(QWidget):
     def refresh(self, page: Page, recordings: Sequence[Report]) -> None:
         notes, progress = self._notes, self._schedule.progress
         on_bars, unfolded = isinstance(page, BarsPage), self.more.isChecked()
-        has_gpu = notes.latest is not None and notes.latest.machine.gpu is not None
+        has_gpu = notes.has_gpu
         self.more.setVisible(on_bars and notes.workload.race)
         self.more.setText("▾ Fewer" if unfolded else "▸ More")
         offer(self.case, [(text, case) for case, text in CASES.items()], notes.case)
@@ -84,7 +84,7 @@ class Footer(QWidget):
         self.source.setVisible(bool(usable))
         self.recording = usable.get(self.source.currentData())
 
-        self.status.setText(self._status(recordings if on_bars else (), "" if usable else own))
+        self.status.setText(self._status(notes.beside() if on_bars else (), "" if usable else own))
         self.progress.setVisible(progress.step is not None)
         self.progress.setRange(0, progress.total + 1)
         self.progress.setValue(progress.done + 1 if progress.total else 0)
@@ -100,7 +100,7 @@ class Footer(QWidget):
             return f"{doing.rstrip('.…')}…{' Playback waits.' if schedule.held else ''}"
         if recordings:
             return f"{recordings[0].source}: {recordings[0].verdict}"
-        if schedule.active and schedule.playing and not schedule.has_finished("rest"):
+        if schedule.active and schedule.playing and "rest" not in self._notes.finished:
             return f"{machine}{'. ' if machine else ''}Timing goes on once playback ends or pauses."
         return machine
 

@@ -12,7 +12,6 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from app.core.errors import SHOWN_ERRORS, explain
-from app.core.setup import Setup
 from app.timing import lab as client
 from app.timing.report import Report
 from app.timing.request import Remote, Request
@@ -31,8 +30,7 @@ class Lab(QObject):
         self.remote: Remote | None = None
         self.opened: list[Report] = []
         self.warm: set[str] = set()  # the workloads that the process has loaded and compiled
-        # The report that each tab last gave to be kept. If it comes back, it is no recording.
-        self.lent: dict[str, tuple[Report, Setup]] = {}
+        self.handovers: dict[str, Any] = {}  # by workload, for a panel that is built anew
         self._candidate: client.Lab | None = None
         self._measuring = ThreadPoolExecutor(1, thread_name_prefix="timing")
         self._errands = ThreadPoolExecutor(2, thread_name_prefix="reports")
@@ -105,7 +103,7 @@ class Lab(QObject):
     def _move(self, process: client.Lab, remote: Remote | None) -> None:
         old, self.client, self.remote = self.client, process, remote
         self.warm.clear()
-        self.lent.clear()
+        self.handovers.clear()
         self.moved.emit()
         old.close()
 

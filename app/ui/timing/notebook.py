@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from app.core.measurement import Measurement
 from app.core.setup import SET, Setup
@@ -10,6 +10,8 @@ from app.core.workload import AnyWorkload
 from app.timing.findings import KernelCheck
 from app.timing.report import Report
 from app.timing.request import Case, UserKernel
+
+Step = Literal["warm", "best", "rest", "sweep", "roofline", "pitfalls", "compile", "kernel"]
 
 
 def same_problem(one: Setup | None, other: Setup | None, apart_from: Collection[str] = ()) -> bool:
@@ -37,14 +39,20 @@ class Notebook:
     kernel: UserKernel | None = None  # the user's text
     check: KernelCheck | None = None  # of `checked`
     checked: UserKernel | None = None
+    proven: UserKernel | None = None  # was run and was right, so its bar follows the sliders
     shipped: Report | None = None
     restored: Report | None = None  # from an experiment file
     opened: Sequence[Report] = field(default_factory=list)
+    finished: set[Step] = field(default_factory=set)  # for `setup`
     error: str = ""
 
     @property
     def latest(self) -> Report | None:
         return self.report or self.old
+
+    @property
+    def has_gpu(self) -> bool:
+        return self.latest is not None and self.latest.machine.gpu is not None
 
     @property
     def sweep_applies(self) -> bool:
@@ -58,8 +66,10 @@ class Notebook:
         if self.report and self.report.results:
             earlier = {each.using: each for each in self.old.results} if self.old else {}
             results = earlier | {each.using: each for each in self.report.results}
-            self.old = self.report.but(results=tuple(results.values()))
+            verdict = self.report.verdict or (self.old.verdict if self.old else "")
+            self.old = self.report.but(results=tuple(results.values()), verdict=verdict)
         self.report, self.error = None, ""
+        self.finished.clear()
 
     def results(self) -> Sequence[Measurement]:
         return self.report.results if self.report else ()
@@ -70,14 +80,26 @@ class Notebook:
             return self.report.but(sweep=self.swept.sweep)
         return self.report
 
+    def worth_keeping(self) -> Report | None:
+        """Saving an experiment again must not lose figures that have not been measured anew."""
+        own, restored = self.whole(), self.restored
+        if not (own and restored in self.recordings() and restored):
+            return own or restored
+        if own.machine != restored.machine:
+            return restored if restored.machine.gpu and not own.machine.gpu else own
+        parts = ("results", "sweep", "roofline", "pitfalls")
+        return own.but(**{part: getattr(own, part) or getattr(restored, part) for part in parts})
+
     def recordings(self) -> list[Report]:
-        """The reports from files that describe today's job, to lay beside its own figures."""
-        own, setup = self.latest, self.setup
-        candidates = list(self.opened)
-        if self.restored and not (self.report and self.report.machine == self.restored.machine):
-            candidates.append(self.restored)
-        found = [each for each in candidates if setup and each.describes(setup)]
-        has_gpu = any(each.machine.gpu for each in (*found, own) if each)
-        if self.shipped and own and not has_gpu:
+        """The reports from files that describe today's job."""
+        files = filter(None, (*self.opened, self.restored))
+        found = [each for each in files if self.setup and each.describes(self.setup)]
+        some_gpu = self.has_gpu or any(each.machine.gpu for each in found)
+        if self.shipped and self.latest and not some_gpu:
             found.append(self.shipped)
         return [each for each in found if each.case == self.case]
+
+    def beside(self) -> list[Report]:
+        """Those that get bars. An experiment's own give way to new ones from the same machine."""
+        machine = self.latest.machine if self.latest else None
+        return [r for r in self.recordings() if r is not self.restored or r.machine != machine]

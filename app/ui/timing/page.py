@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QScrollArea, QWidg
 
 from app.timing.report import Report
 from app.ui.labels import tip
-from app.ui.timing.schedule import Schedule, Step
+from app.ui.timing.notebook import Step
+from app.ui.timing.schedule import Schedule
 from app.ui.view import GAP
 
 ALL_THE_ROOM = 10_000  # pixels
@@ -41,7 +42,7 @@ class Page(QWidget):
         """Why what this page needs is not here."""
         if self.notes.error:
             return "Nothing was measured."
-        if self.needs and self.schedule.has_finished(self.needs):
+        if self.needs in self.notes.finished:
             return "There is nothing to show for these settings on this machine."
         if not self.schedule.active and self.schedule.idle:
             return "Timing is switched off. The Timing menu turns it on."

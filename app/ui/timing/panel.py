@@ -1,6 +1,7 @@
 """The panel under a tab's pictures: the verdict, and the pages that explain it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -35,6 +36,16 @@ PAGES = {
     "Pitfalls": "How benchmarks mislead",
     "Code": "Read each implementation, or write your own kernel",
 }
+
+
+@dataclass(frozen=True)
+class Handover:
+    """If `kept` itself comes back, the panel was only built anew, and all can go on as it was."""
+
+    kept: Kept
+    notes: Notebook
+    page: int
+    unfolded: bool
 
 
 class TimingPanel(QFrame):
@@ -108,24 +119,27 @@ class TimingPanel(QFrame):
 
     def kept(self) -> Kept:
         notes = self.notes
-        report = notes.whole()
-        if report and notes.setup:
-            self._lab.lent[notes.workload.name] = report, notes.setup
-        report = report or notes.restored
-        return Kept(report=report, kernel=notes.kernel, case=notes.case, reduced=notes.reduced)
+        report = notes.worth_keeping()
+        kept = Kept(report=report, kernel=notes.kernel, case=notes.case, reduced=notes.reduced)
+        page, unfolded = self.tabs.currentIndex(), self.footer.more.isChecked()
+        self._lab.handovers[notes.workload.name] = Handover(kept, notes, page, unfolded)
+        return kept
 
     def restore(self, kept: Kept) -> None:
+        """What comes from a file is a recording, and its kernel waits for the user's click."""
         notes = self.notes
+        handover: Handover | None = self._lab.handovers.pop(notes.workload.name, None)
+        if handover and handover.kept is kept:
+            self.schedule.adopt(handover.notes)
+            self.footer.more.setChecked(handover.unfolded)
+            self.tabs.setCurrentIndex(handover.page)
+            return
+        notes.kernel, notes.swept = kept.kernel, None
+        notes.restored = kept.report and kept.report.but(recorded=True)
+        self.schedule.cancel_sweep()
         self.schedule.withdraw_kernel()
         self.schedule.set_case(kept.case)
         self.schedule.set_reduced(kept.reduced)
-        notes.kernel, notes.restored = kept.kernel, None
-        report, setup = self._lab.lent.get(notes.workload.name, (None, None))
-        if report is not None and report is kept.report and setup:
-            self.schedule.adopt(report, setup)
-        elif kept.report:
-            notes.restored = kept.report.but(recorded=True)
-        self._refresh()
 
     def height_wanted(self) -> int:
         """What the open page can use. `room_wanted` comes when that outgrows what it has."""
@@ -214,7 +228,7 @@ class TimingPanel(QFrame):
         notes, colours = self.notes, theme.current()
         if notes.error:
             text, ink = notes.error, colours.red
-        elif notes.report and notes.report.verdict and self.schedule.has_finished("best"):
+        elif notes.report and notes.report.verdict and "best" in notes.finished:
             text, ink = notes.report.verdict, colours.text
         else:
             waiting = "Measuring…" if self.schedule.active else "Timing is switched off."

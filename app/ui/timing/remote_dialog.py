@@ -15,7 +15,7 @@ ABOUT = (
     "your own ssh. It needs this version of Kernelscope, and a login with no password prompt. "
     "The tab's data is sent to it."
 )
-USUAL_COMMAND = Remote(host="").command
+USUAL_COMMAND = Remote.model_fields["command"].default
 
 
 class RemoteDialog(QDialog):

@@ -52,7 +52,7 @@ def groups(notes: Notebook, *, unfolded: bool) -> list[Group]:
     machine = latest.machine.title if latest else ""
     title = "Measured over ssh" if latest and latest.machine.host else "Measured here"
     found = [Group(title, machine, rows)]
-    for report in notes.recordings():
+    for report in notes.beside():
         rows = _rows(notes, report, None, unfolded, expected=False)
         found.append(Group(f"Recorded {report.date[:10]}", report.machine.title, rows, True))
     return found
@@ -81,7 +81,7 @@ def _rows(
             side.append(Row(device, using, result, is_old, is_best, note, ideas.get(using, "")))
         if device == "gpu" and latest and latest.machine.no_gpu:
             absent = Row(device, "", note="not measured here", idea=latest.machine.no_gpu)
-            listed = unfolded and not notes.recordings()
+            listed = unfolded and not notes.beside()
             side = [replace(row, note=absent.note) for row in side] if listed else [absent]
         elif not (unfolded or no_race):
             reason = next((row.note for row in side if row.note), "")

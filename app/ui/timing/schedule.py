@@ -15,13 +15,12 @@ from app.timing.report import Report
 from app.timing.request import YOUR_KERNEL, Case, Request, UserKernel
 from app.timing.verdict import judged
 from app.ui.timing.lab import Lab
-from app.ui.timing.notebook import Notebook, same_problem
+from app.ui.timing.notebook import Notebook, Step, same_problem
 
 REST_MS = 150  # the sliders have rested after this
 HOLD_MS = 1200  # the longest that playback waits for bars that nobody asked for
 
 # Warming loads and compiles, and times nothing, so playback may go on meanwhile.
-Step = Literal["warm", "best", "rest", "sweep", "roofline", "pitfalls", "compile", "kernel"]
 UNTIMED: tuple[Step, ...] = ("warm", "compile")
 
 
@@ -53,10 +52,8 @@ class Schedule(QObject):
         self.sweep_error = ""
         self._lab = lab
         self._may_hold = self._sweep_is_urgent = False
-        self._finished: set[Step] = set()
         self._wanted: Step | None = None  # by the page on show
         self._kernel_order: tuple[Step, UserKernel] | None = None
-        self._proven: UserKernel | None = None  # was right, so its bar follows the sliders
         self._rest = QTimer(self, singleShot=True, interval=REST_MS)
         self._rest.timeout.connect(self._rested)
         self._patience = QTimer(self, singleShot=True, interval=HOLD_MS)
@@ -72,9 +69,6 @@ class Schedule(QObject):
     @property
     def kernel_is_running(self) -> bool:
         return self._kernel_order is not None and self._kernel_order[0] == "kernel"
-
-    def has_finished(self, step: Step) -> bool:
-        return step in self._finished
 
     def set_setup(self, setup: Setup) -> None:
         notes = self.notes
@@ -118,22 +112,18 @@ class Schedule(QObject):
             self._interrupt()
         self.progress.cancel("recorded")
         self.notes.retire()
-        self._finished.clear()
         self._may_hold = True
         self._rest.start()
         self._proceed()
         self.measured.emit()
 
-    def adopt(self, report: Report, setup: Setup) -> None:
-        """Go on from a report that this lab has made, if it is still of today's job."""
-        notes = self.notes
-        if same_problem(setup, notes.setup):
-            self._interrupt()
-            notes.report, self._may_hold = report, False
-            if report.sweep:
-                notes.swept, notes.swept_setup = report, setup
-            if report.comparison.cpu and (report.comparison.gpu or not report.machine.gpu):
-                self._finished.add("best")
+    def adopt(self, earlier: Notebook) -> None:
+        """Go on from where another panel of this tab has stopped."""
+        setup = self.notes.setup
+        self._interrupt()
+        vars(self.notes).update(vars(earlier), finished=set(earlier.finished))
+        if setup:
+            self.set_setup(setup)
         self._proceed()
         self.measured.emit()
 
@@ -179,17 +169,10 @@ class Schedule(QObject):
 
     def _drop_kernel_bar(self) -> None:
         self._interrupt()
-        notes, self._proven = self.notes, None
-        notes.check = notes.checked = None
-        notes.report, notes.old = (
-            report
-            and judged(
-                report.but(results=tuple(m for m in report.results if m.using != YOUR_KERNEL)),
-                notes.reduced,
-            )
-            for report in (notes.report, notes.old)
-        )
-        self._finished -= {"kernel", "roofline"}
+        notes = self.notes
+        notes.check = notes.checked = notes.proven = None
+        notes.report, notes.old = _without_kernel(notes.report), _without_kernel(notes.old)
+        self.notes.finished -= {"kernel", "roofline"}
         self.measured.emit()
 
     def _next(self) -> Step | None:
@@ -205,7 +188,7 @@ class Schedule(QObject):
             return "sweep"
         if self.notes.error or not self.active:
             return None
-        if "best" not in self._finished:
+        if "best" not in self.notes.finished:
             if self.playing and self.notes.workload.name not in self._lab.warm:
                 return "warm"
             return "best" if self._may_hold or not self.playing else None
@@ -213,8 +196,12 @@ class Schedule(QObject):
             return None
         if self.sweep:
             return "sweep"
-        steps: tuple[Step | None, ...] = ("kernel" if self._proven else None, "rest", self._wanted)
-        return next((step for step in steps if step and step not in self._finished), None)
+        steps: tuple[Step | None, ...] = (
+            "kernel" if self.notes.proven else None,
+            "rest",
+            self._wanted,
+        )
+        return next((step for step in steps if step and step not in self.notes.finished), None)
 
     def _proceed(self) -> None:
         step = self._next()
@@ -245,11 +232,11 @@ class Schedule(QObject):
         elif step == "sweep" and self.sweep:
             request, report = self.sweep.but(reduced=self.notes.reduced), self.notes.swept
         elif step in ("compile", "kernel"):
-            kernel = self._kernel_order[1] if self._kernel_order else self._proven
+            kernel = self._kernel_order[1] if self._kernel_order else self.notes.proven
             request = request.but(task=step, kernel=kernel)
             report = report.but(kernel=None) if report and step == "kernel" else None
         elif step != "rest":
-            request = request.but(task=step, kernel=self._proven)
+            request = request.but(task=step, kernel=self.notes.proven)
         self.progress.step = step
         self.progress.cancels["measuring"] = self._lab.run(
             request, report, partial(self._advanced, request), partial(self._ended, request)
@@ -284,7 +271,7 @@ class Schedule(QObject):
                 )
             if step == "kernel":
                 is_right = notes.check is not None and notes.check.outcome == "right"
-                self._proven = request.kernel if is_right else None
+                self.notes.proven = request.kernel if is_right else None
         elif step != "warm":
             notes.error = error
         if step in ("warm", "best"):
@@ -292,7 +279,7 @@ class Schedule(QObject):
         if step == "rest" and not error:
             notes.old = None
         if step:
-            self._finished.add(step)
+            self.notes.finished.add(step)
         self._proceed()
 
     def _interrupt(self) -> None:
@@ -302,7 +289,7 @@ class Schedule(QObject):
 
     def _rested(self) -> None:
         notes = self.notes
-        if self.active and notes.setup and not self._rest.isActive():
+        if self.active and notes.setup and not (notes.has_gpu or self._rest.isActive()):
             self.progress.cancel("recorded")
             self.progress.cancels["recorded"] = self._lab.errand(
                 partial(store.recorded, notes.setup), self._found_recorded, lambda _: None
@@ -321,5 +308,12 @@ class Schedule(QObject):
         self._interrupt()
         notes = self.notes
         notes.report = notes.old = notes.swept = self.sweep = None
-        self._kernel_order = self._proven = None  # it runs there only on a new click
+        self._kernel_order = self.notes.proven = None  # it runs there only on a new click
         self.measure_again()
+
+
+def _without_kernel(report: Report | None) -> Report | None:
+    if report is None:
+        return None
+    others = tuple(each for each in report.results if each.using != YOUR_KERNEL)
+    return judged(report.but(results=others, kernel=None), report.reduced)
