@@ -12,7 +12,7 @@ from gpu import runtime
 
 Work = Callable[[], object]
 FEWEST_REPEATS, MOST_REPEATS = 5, 100
-FEWEST_SLOW_REPEATS = 3  # of something that overruns the whole budget each time
+FEWEST_SLOW_REPEATS, SLOW_SECONDS = 3, 0.02
 SHORT_SECONDS = 2e-3  # under this, Python's launches would show in the device's time
 HOLD_SECONDS = 2e-4
 
@@ -42,7 +42,7 @@ class Sampler:
             self.checkpoint()
             samples.append(reading())
             spent = time.perf_counter() - started
-            slow = spent > len(samples) * max(self.budget, 0.1)
+            slow = spent > len(samples) * SLOW_SECONDS
             fewest = FEWEST_SLOW_REPEATS if slow else FEWEST_REPEATS
             if len(samples) >= fewest and spent > share * self.budget:
                 break

@@ -12,7 +12,7 @@ import numpy as np
 from app.core import host
 from app.core.check import Check, Oracle
 from app.core.errors import UserError, explain
-from app.core.implementation import Implementation, Job
+from app.core.implementation import Cost, Implementation, Job
 from app.core.measurement import Measurement
 from app.core.packing import Array
 from app.core.workload import AnyWorkload
@@ -22,6 +22,7 @@ from gpu import pipeline, runtime, tensor
 from gpu.errors import GpuError
 
 BUDGET_SECONDS = 0.5  # for the repeats of one implementation
+SKIPPING_SECONDS = 0.5  # the least of a job that skips work from which the rest is estimated
 NOT_HERE = "not measured here"  # the machine's description gives the cause, once
 
 
@@ -41,6 +42,9 @@ class Subject:
     @property
     def steps(self) -> int:
         return self.workload.steps(self.problem)
+
+    def cost(self, implementation: Implementation[Any]) -> Cost:
+        return (implementation.cost or self.workload.cost)(self.problem)
 
 
 def untimed(subject: Subject, implementation: Implementation[Any]) -> Measurement:
@@ -123,11 +127,15 @@ class Trial:
     def _grow(self, limit: float) -> None:
         """Raise `count` to all the steps, or to enough of them to tell what the rest would take."""
         steps, seconds = self.subject.steps, self._one_step
+        skips = self.subject.cost(self.implementation).operations is None
         while self.count < steps:
             added, enough = seconds - self._one_step, max(limit, 2 * self._one_step)
-            if added > enough / 2 and self.remainder(seconds) > 2 * enough:
+            # Skipping pays off only after a while, so its first steps say little of the rest.
+            typical = not skips or self.count >= steps / 4 or added > SKIPPING_SECONDS
+            if typical and added > enough / 2 and self.remainder(seconds) > 2 * enough:
                 return
-            growth = min(16.0, max(2.0, enough / max(added, seconds / 4, 1e-9)))
+            aim = enough if typical else 2 * SKIPPING_SECONDS
+            growth = min(16.0, max(2.0, aim / max(added, seconds / 4, 1e-9)))
             self.count = min(steps, int(self.count * growth))
             self.subject.checkpoint()
             seconds = self.synchronised()
@@ -183,7 +191,7 @@ def _figures(
 
 def _streamed(trial: Trial) -> Array:
     """Samples of the time per item, once a pipeline of such jobs is full."""
-    moved = trial.subject.workload.cost(trial.subject.problem).transfer_bytes
+    moved = trial.subject.cost(trial.implementation).transfer_bytes
     host.require_memory(pipeline.DEPTH * moved, "A stream of these inputs")
     with tensor.pinning():
         prepare = partial(trial.implementation.prepare, trial.subject.problem)

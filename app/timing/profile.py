@@ -16,7 +16,7 @@ from gpu import runtime
 
 
 def take(subject: Subject, implementation: Implementation[Any], budget: float) -> Profile:
-    cost = (implementation.cost or subject.workload.cost)(subject.problem)
+    cost = subject.cost(implementation)
     unit = cost.unit or implementation.reduced or subject.workload.precision(subject.problem)
     profile = Profile(device=implementation.device, cost=cost, unit=unit)
     on_gpu = implementation.device == "gpu"

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from app.core.implementation import Implementation
+from app.core.implementation import Cost, Implementation
 from app.timing.measure import Subject, measure
 from tests.timing import toy
 
@@ -17,7 +17,7 @@ def timed(monkeypatch):
     def spend(seconds):
         now[0] += seconds
 
-    def run(steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0):
+    def run(steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0, skips_after=None):
         owed = [late_compiling]
 
         class Job(toy.Squares):
@@ -26,7 +26,8 @@ def timed(monkeypatch):
                 super().reset()
 
             def compute(self, first, count):
-                spend(fixed + each * count + (owed.pop() if count > 1 and owed else 0))
+                paid = min(count, skips_after or count) + (count / 100 if skips_after else 0)
+                spend(fixed + each * paid + (owed.pop() if count > 1 and owed else 0))
                 super().compute(first, count)
 
             def phases(self):
@@ -38,7 +39,9 @@ def timed(monkeypatch):
 
         problem = toy.WORKLOAD.problem(toy.WORKLOAD.preset().with_values(size=steps))
         subject, started = Subject.of(toy.WORKLOAD, problem), now[0]
-        return measure(subject, Implementation("x", "cpu", "", prepare), 0.5), now[0] - started
+        cost = (lambda _: Cost(None, 1, 1)) if skips_after else None
+        implementation = Implementation("x", "cpu", "", prepare, cost=cost)
+        return measure(subject, implementation, 0.5), now[0] - started
 
     return run
 
@@ -58,3 +61,8 @@ def test_a_slow_job_is_estimated_from_a_part_and_its_fixed_cost_is_not_scaled(ti
     assert result.estimated
     assert result.total_s == pytest.approx(fixed + 1_000_000 * each, rel=0.01)
     assert spent < 5 + 40 * fixed
+
+
+def test_a_job_that_skips_work_is_not_judged_by_its_dear_first_steps(timed):
+    result, _ = timed(10_000, each=1e-3, skips_after=200)
+    assert result.total_s == pytest.approx(0.3)
