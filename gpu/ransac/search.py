@@ -1,5 +1,6 @@
 """What every implementation of the search is given, on either device."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,8 @@ DROPPED = -1
 ATTEMPTS = 64  # at drawing a new x for one slot of a sample, before a spare is taken
 
 # The table by which work is skipped. skip_cells.cu explains it.
-SLABS = 32
+MOST_SLABS = 256
+SCOUTS = 4096  # trials of the smallest sample, tried for leader when the search draws larger ones
 LEVEL_BITS = 4
 OCTAVES = 16
 LEVELS = 2 * OCTAVES << LEVEL_BITS
@@ -28,6 +30,11 @@ class Search:
     seed: int
     tolerance: float
     trials: int
+
+    @property
+    def slabs(self) -> int:
+        """More slabs cost every trial a longer look at the table, and save it reading points."""
+        return int(min(max(2 ** round(math.log2(len(self.x)) / 2 - 3), 16), MOST_SLABS))
 
     @property
     def fit_operations(self) -> float:

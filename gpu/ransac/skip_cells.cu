@@ -5,129 +5,15 @@
 // edges, in float32, and turn to float64 where rounding could change the answer.
 //
 // The kernels run in this order, after fit_trials.
-#include "trial.cuh"
+#include "cells.cuh"
 
-constexpr int SLABS = 32;      // across x from -1 to 1; one more holds the points outside
-constexpr int LEVEL_BITS = 4;  // 16 levels for each doubling of the residual
-constexpr int OCTAVES = 16;
-constexpr int LEVELS = 2 * OCTAVES << LEVEL_BITS;
-constexpr int OUTSIDE = SLABS * LEVELS;  // the cell of the points that no slab holds
 constexpr int MOST_PROBES = 256;
+constexpr int IN_FLIGHT = 4;  // loads that a lane starts before it uses the first
 constexpr int DROPPED = -1;
 
-struct Tally {
-  uint64_t tests;   // of a point against a curve, for the roofline. The rest is zeroed each batch.
-  uint64_t leader;  // its score, above the complement of its trial
-  int survivor_count;
-  int widest[SLABS], narrowest[SLABS];  // float bits of the largest width, and of 1 / the smallest
-  int sizes[OUTSIDE + 1];
-
-  __device__ int leading_trial() const { return ~unsigned(leader); }
-};
-
-// A float's bits rise with its size, so their top few make a logarithmic scale.
-__device__ __forceinline__ int level_of(float tolerances) {
-  const int steps = (__float_as_int(fabsf(tolerances) + 1) - 0x3f800000) >> (23 - LEVEL_BITS);
-  const int level = min(steps, LEVELS / 2 - 1);
-  return tolerances < 0 ? LEVELS / 2 - 1 - level : LEVELS / 2 + level;
-}
-
-// `combine` over the values of all earlier threads of the block. Zero must be its identity.
-template <typename Combine>
-__device__ int scan_before(int value, Combine combine) {
-  __shared__ int warp_totals[WARP];
-  const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-  for (int distance = 1; distance < WARP; distance *= 2) {
-    const int earlier = __shfl_up_sync(ALL_LANES, value, distance);
-    if (lane >= distance) value = combine(value, earlier);
-  }
-  __syncthreads();  // an earlier call may still be reading the totals
-  if (lane == WARP - 1) warp_totals[warp] = value;
-  __syncthreads();
-  int before = __shfl_up_sync(ALL_LANES, value, 1);
-  if (lane == 0) before = 0;
-  for (int w = 0; w < warp; ++w) before = combine(before, warp_totals[w]);
-  return before;
-}
-
-// As scan_before, but starting from the `count` values at `earlier`.
-template <typename Combine>
-__device__ int scan_after(const int* earlier, int count, int value, Combine combine) {
-  __shared__ int start;
-  int part = 0;
-  for (int i = threadIdx.x; i < count; i += blockDim.x) part = combine(part, earlier[i]);
-  part = combine(part, scan_before(part, combine));
-  if (threadIdx.x == blockDim.x - 1) start = part;
-  const int before = scan_before(value, combine);
-  return combine(start, before);
-}
-
-// A trial's curve less the leader's, in tolerances. Near the leader this is small, so that float32
-// is precise enough, however large y is.
-struct Offset {
-  float terms[TERMS];
-  float doubt;  // more than rounding can move it by, in either precision, for x from -1 to 1
-
-  static constexpr float ROUNDING = (4 * TERMS + 8) * 0x1p-24f;
-
-  __device__ Offset(const Curve& curve, const Curve& leader, double per_tolerance) {
-    float size = 0;
-#pragma unroll
-    for (int k = 0; k < TERMS; ++k) {
-      terms[k] = float((curve.terms[k] - leader.terms[k]) * per_tolerance);
-      const float whole = float((fabs(curve.terms[k]) + fabs(leader.terms[k])) * per_tolerance);
-      size += fabsf(terms[k]) + whole * 0x1p-29f;
-    }
-    doubt = ROUNDING * size;
-  }
-
-  __device__ float at(float x) const {
-    float value = terms[DEGREE];
-#pragma unroll
-    for (int k = DEGREE - 1; k >= 0; --k) value = fmaf(value, x, terms[k]);
-    return value;
-  }
-
-  // Its lowest and highest over a slab, from its Taylor series about the slab's middle.
-  __device__ float2 range(int slab) const {
-    constexpr float HALF = 1.0f / SLABS;
-    const float middle = (2 * slab + 1) * HALF - 1;
-    float series[TERMS];
-#pragma unroll
-    for (int k = 0; k < TERMS; ++k) series[k] = terms[k];
-#pragma unroll
-    for (int j = 0; j < DEGREE; ++j) {
-#pragma unroll
-      for (int k = DEGREE - 1; k >= j; --k) series[k] = fmaf(series[k + 1], middle, series[k]);
-    }
-    float radius = 0;
-#pragma unroll
-    for (int k = DEGREE; k > 0; --k) radius = (radius + fabsf(series[k])) * HALF;
-    return make_float2(series[0] - radius - doubt, series[0] + radius + doubt);
-  }
-};
-
-// Places in the sorted points. A band may hold those from `start` to `end`, and surely holds
-// those from `sure_start` to `sure_end`.
-struct Reach {
-  int start, sure_start, sure_end, end;
-};
-
-__device__ __forceinline__ Reach reach_in(int slab, const Offset& offset, bool weighted,
-                                          const Tally* tally, const int* starts) {
-  const int* cells = starts + slab * LEVELS;
-  if (slab == SLABS || !(offset.doubt < 1e30f)) {
-    const int start = cells[0];
-    return {start, start, start, cells[slab == SLABS ? 1 : LEVELS]};
-  }
-  const float most = weighted ? __int_as_float(tally->widest[slab]) : 1;
-  const float least = weighted ? 1 / __int_as_float(tally->narrowest[slab]) : 1;
-  const float wide = most * (1 + Offset::ROUNDING), narrow = least * (1 - Offset::ROUNDING);
-  const float2 range = offset.range(slab);
-  const int start = cells[level_of(range.x - wide)], end = cells[level_of(range.y + wide) + 1];
-  const int first = level_of(range.y - narrow) + 1, last = level_of(range.x + narrow);
-  if (first >= last) return {start, start, start, end};
-  return {start, cells[first], cells[last], end};
+// Points spread evenly, however many are taken, by steps of the golden ratio.
+__device__ int probe(int number, int point_count) {
+  return __umulhi(number * 0x9e3779b9u, point_count);
 }
 
 // 1. The leader is the trial that holds most of a few probe points. A poor one only costs time.
@@ -139,7 +25,7 @@ extern "C" __global__ void choose_leader(const double* __restrict__ x, const dou
   __shared__ double2 probes[MOST_PROBES];
   __shared__ double bands[MOST_PROBES];
   for (int i = threadIdx.x; i < probe_count; i += blockDim.x) {
-    const int point = __umulhi(i * 0x9e3779b9u, point_count);  // spread by the golden ratio
+    const int point = probe(i, point_count);
     probes[i] = make_double2(x[point], y[point]);
     bands[i] = tolerance * width_of(widths, point);
   }
@@ -156,20 +42,31 @@ extern "C" __global__ void choose_leader(const double* __restrict__ x, const dou
   if (threadIdx.x % WARP == 0) atomicMax(&tally->leader, entry);
 }
 
-// 2. Each point finds its cell, and takes a number within it.
+// 2. Some 64 points of each slab show where its cells should be finest.
+// grid: slabs    block: 64
+extern "C" __global__ void centre_slabs(const double* __restrict__ x, const double* __restrict__ y,
+                                        int point_count, const Curve* __restrict__ curves,
+                                        double per_tolerance, int slabs, Tally* tally) {
+  const int point = probe(blockIdx.x * blockDim.x + threadIdx.x, point_count);
+  const float height = residual(curves[tally->leading_trial()], x[point], y[point]) * per_tolerance;
+  const int slab = slab_of(x[point], height, slabs);
+  if (slab >= 0) tally->offer_centre(slab, height);
+}
+
+// 3. Each point finds its cell, and takes a number within it.
 // grid: ceil(point_count / 256)    block: 256
 extern "C" __global__ void find_cells(const double* __restrict__ x, const double* __restrict__ y,
                                       const double* __restrict__ widths, int point_count,
                                       const Curve* __restrict__ curves, double per_tolerance,
-                                      Tally* tally, int4* __restrict__ tickets) {
+                                      int slabs, Tally* tally, int4* __restrict__ tickets) {
   const int point = blockIdx.x * blockDim.x + threadIdx.x, lane = threadIdx.x % WARP;
   int cell = -1;
   float height = 0;
   if (point < point_count) {
     height = float(residual(curves[tally->leading_trial()], x[point], y[point]) * per_tolerance);
-    if (fabs(x[point]) <= 1 && fabsf(height) < 1e30f) {
-      const int slab = min(int((x[point] + 1) * (SLABS / 2)), SLABS - 1);
-      cell = slab * LEVELS + level_of(height);
+    const int slab = slab_of(x[point], height, slabs);
+    if (slab >= 0) {
+      cell = slab * LEVELS + level_of(height - tally->centre(slab));
       if (widths) {
         const int wide = __float_as_int(float(widths[point]));
         const int narrow = __float_as_int(1 / float(widths[point]));
@@ -177,7 +74,7 @@ extern "C" __global__ void find_cells(const double* __restrict__ x, const double
         if (narrow > tally->narrowest[slab]) atomicMax(&tally->narrowest[slab], narrow);
       }
     } else {
-      cell = OUTSIDE;
+      cell = slabs * LEVELS;
       height = __int_as_float(0x7fc00000);  // NaN, which sends the point to the float64 test
     }
   }
@@ -187,19 +84,20 @@ extern "C" __global__ void find_cells(const double* __restrict__ x, const double
   int number = 0;
   if (lane == spokesman && cell >= 0) number = atomicAdd(&tally->sizes[cell], __popc(alike));
   number = __shfl_sync(ALL_LANES, number, spokesman) + __popc(alike & ((1u << lane) - 1));
-  if (cell >= 0)
-    tickets[point] = make_int4(cell, number, __float_as_int(float(x[point])), __float_as_int(height));
+  if (cell < 0) return;
+  tickets[point] = make_int4(cell, number, __float_as_int(float(x[point])), __float_as_int(height));
 }
 
-// 3. A running sum of the cells' sizes gives where each one starts.
-// grid: SLABS + 1    block: LEVELS
-extern "C" __global__ void find_starts(const Tally* __restrict__ tally, int* __restrict__ starts) {
+// 4. A running sum of the cells' sizes gives where each one starts.
+// grid: slabs + 1    block: LEVELS
+extern "C" __global__ void find_starts(int slabs, const Tally* __restrict__ tally,
+                                       int* __restrict__ starts) {
   const int first = blockIdx.x * LEVELS, cell = first + threadIdx.x;
-  const int size = cell <= OUTSIDE ? tally->sizes[cell] : 0;
+  const int size = cell <= slabs * LEVELS ? tally->sizes[cell] : 0;
   starts[cell] = scan_after(tally->sizes, first, size, [](int a, int b) { return a + b; });
 }
 
-// 4. The points move to their places, as (x, residual from the leader, width, index).
+// 5. The points move to their places, as (x, residual from the leader, width, index).
 // grid: ceil(point_count / 256)    block: 256
 extern "C" __global__ void sort_points(const int4* __restrict__ tickets,
                                        const double* __restrict__ widths, int point_count,
@@ -213,19 +111,19 @@ extern "C" __global__ void sort_points(const int4* __restrict__ tickets,
                   float(width_of(widths, point)), __int_as_float(point));
 }
 
-// 5. The fewest and the most points that each trial can hold, from the table alone.
+// 6. The fewest and the most points that each trial can hold, from the table alone.
 // grid: ceil(trial_count / 256)    block: 256
 extern "C" __global__ void bound_counts(const Curve* __restrict__ curves, int trial_count,
-                                        double per_tolerance, bool weighted,
+                                        double per_tolerance, bool weighted, int slabs,
                                         const Tally* __restrict__ tally,
                                         const int* __restrict__ starts, int2* __restrict__ bounds,
                                         int* __restrict__ block_fewest) {
   const int trial = min(int(blockIdx.x * blockDim.x + threadIdx.x), trial_count - 1);
   const Offset offset(curves[trial], curves[tally->leading_trial()], per_tolerance);
   int fewest = 0, most = 0;
-#pragma unroll 3
-  for (int slab = 0; slab <= SLABS; ++slab) {
-    const Reach reach = reach_in(slab, offset, weighted, tally, starts);
+#pragma unroll 4
+  for (int slab = 0; slab <= slabs; ++slab) {
+    const Reach reach = reach_in(slab, slabs, offset, weighted, tally, starts);
     fewest += reach.sure_end - reach.sure_start;
     most += reach.end - reach.start;
   }
@@ -234,7 +132,7 @@ extern "C" __global__ void bound_counts(const Curve* __restrict__ curves, int tr
   if (threadIdx.x == blockDim.x - 1) block_fewest[blockIdx.x] = max(before, fewest);
 }
 
-// 6. A trial survives if it may hold more points than any earlier trial surely does.
+// 7. A trial survives if it may hold more points than any earlier trial surely does.
 // grid: ceil(trial_count / 256)    block: 256
 extern "C" __global__ void drop_trials(const int2* __restrict__ bounds, int trial_count,
                                        const int* __restrict__ block_fewest, Tally* tally,
@@ -251,34 +149,57 @@ extern "C" __global__ void drop_trials(const int2* __restrict__ bounds, int tria
   atomicAdd(&tally->tests, uint64_t(bound.y - bound.x));
 }
 
-// 7. A block takes one slab of one survivor at a time, and tests the points on its band's edges.
-// grid: enough to fill the GPU    block: 64 to 256
+// 8. Each warp takes a survivor and a run of slabs, and tests the points on the band's edges.
+// grid: enough to fill the GPU    block: 256
 extern "C" __global__ void count_edges(const double* __restrict__ x, const double* __restrict__ y,
                                        const double* __restrict__ widths,
                                        const Curve* __restrict__ curves, double tolerance,
-                                       double per_tolerance, const Tally* __restrict__ tally,
+                                       double per_tolerance, int slabs,
+                                       const Tally* __restrict__ tally,
                                        const int* __restrict__ starts,
                                        const float4* __restrict__ sorted,
                                        const int* __restrict__ survivors, int* counts) {
+  const int lane = threadIdx.x % WARP, warps = gridDim.x * blockDim.x / WARP;
+  const int warp = (blockIdx.x * blockDim.x + threadIdx.x) / WARP;
+  // With few survivors the runs are short, so that every warp has work.
+  const int run = min(max(tally->survivor_count * slabs / (8 * warps), 1), WARP);
+  const int runs = ceil_div(slabs + 1, run);
   const Curve& leader = curves[tally->leading_trial()];
-  for (int task = blockIdx.x; task < tally->survivor_count * (SLABS + 1); task += gridDim.x) {
-    const int trial = survivors[task / (SLABS + 1)], slab = task % (SLABS + 1);
+
+  for (int task = warp; task < tally->survivor_count * runs; task += warps) {
+    const int trial = survivors[task / runs], slab = task % runs + lane * runs;
     const Offset offset(curves[trial], leader, per_tolerance);
-    const Reach reach = reach_in(slab, offset, widths != nullptr, tally, starts);
-    const int sure = reach.sure_end - reach.sure_start;
+    Reach mine = {};  // each lane looks up one slab, and then all lanes work through each in turn
+    if (slab <= slabs) mine = reach_in(slab, slabs, offset, widths != nullptr, tally, starts);
+    const int my_sure = mine.sure_end - mine.sure_start;
     int count = 0;
-#pragma unroll 4
-    for (int i = reach.start + threadIdx.x; i < reach.end - sure; i += blockDim.x) {
-      const float4 point = sorted[i < reach.sure_start ? i : i + sure];
-      const float beyond = fabsf(point.y - offset.at(point.x)) - point.z;
-      if (fabsf(beyond) > offset.doubt + Offset::ROUNDING * point.z) {
-        count += beyond < 0;
-      } else {
-        const int index = __float_as_int(point.w);
-        count += is_inlier(curves[trial], x[index], y[index], tolerance * width_of(widths, index));
+    for (unsigned left = __ballot_sync(ALL_LANES, mine.end - mine.start > my_sure); left;
+         left &= left - 1) {
+      const auto shared = [&](int value) { return __shfl_sync(ALL_LANES, value, __ffs(left) - 1); };
+      const int sure_start = shared(mine.sure_start), sure = shared(my_sure);
+      const int start = shared(mine.start), end = shared(mine.end) - sure;
+      for (int first = start + lane; first < end; first += IN_FLIGHT * WARP) {
+        float4 points[IN_FLIGHT];
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) {
+          const int i = min(first + k * WARP, end - 1);
+          points[k] = sorted[i < sure_start ? i : i + sure];
+        }
+#pragma unroll
+        for (int k = 0; k < IN_FLIGHT; ++k) {
+          if (first + k * WARP >= end) break;
+          const float4 point = points[k];
+          const float beyond = fabsf(point.y - offset.at(point.x)) - point.z;
+          if (fabsf(beyond) > offset.doubt + Offset::ROUNDING * point.z) {
+            count += beyond < 0;
+          } else {
+            const int i = __float_as_int(point.w);
+            count += is_inlier(curves[trial], x[i], y[i], tolerance * width_of(widths, i));
+          }
+        }
       }
     }
     count = warp_sum(count);
-    if (threadIdx.x % WARP == 0 && count) atomicAdd(&counts[trial], count);
+    if (lane == 0 && count) atomicAdd(&counts[trial], count);
   }
 }

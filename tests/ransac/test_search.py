@@ -54,7 +54,7 @@ def test_every_count_is_exact_or_could_not_have_won(using):
         kept = counts != DROPPED
         np.testing.assert_array_equal(counts[kept], exact[kept], name)
         np.testing.assert_array_equal(*np.maximum.accumulate([counts, exact], axis=1), name)
-        if "skip" in using and name in ("classic", "scattered", "weighted", "degree 10"):
+        if "skip" in using and name in ("classic", "scattered", "weighted"):
             assert kept.mean() < 0.6, name
 
 

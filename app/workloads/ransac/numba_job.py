@@ -8,22 +8,17 @@ the best so far reads any points, and then only those on the edges of its band.
 import math
 
 import numpy as np
-from numba import njit
 
 from app.core.host import spread
 from app.core.packing import Array
-from app.workloads.ransac.trials import pick
-from gpu.ransac.search import ATTEMPTS, DROPPED, LEVEL_BITS, LEVELS, SLABS, Search
+from app.workloads.ransac.numba_loops import count_trials, find_cells, fit_trials, sort_points
+from app.workloads.ransac.polynomial import misfits
+from gpu.ransac.search import LEVELS, SCOUTS, Search
 
-OUTSIDE = SLABS * LEVELS  # the cell of the points that no slab holds
-STRIP = 256  # points evaluated at once
 FIRST_SORT = 64  # fewer trials than this cost less than sorting the points does
 FEWEST_TO_SORT = 3000  # fewer points cost less than a trial's look at the cells does
-NEGLIGIBLE = 1e-290  # a squared length too small to reflect along
-ROUNDING = 1e-13  # more than float64 can lose, as a share of the sizes of a curve's terms
-
-compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-_pick = compiled(pick)
+PROBES = 256  # points that scouts are scored on
+NO_CELLS = (np.empty(0, np.int32), np.empty((0, 2)), np.empty(0))
 
 
 class NumbaJob:
@@ -31,6 +26,7 @@ class NumbaJob:
         self._search = search
         self._widths = np.empty(0) if search.widths is None else search.widths
         self._counts = np.empty(0, np.int32)
+        self._sorted = (*np.empty((2, len(search.x))), np.empty(len(self._widths)))
         self.reset()
 
     def upload(self) -> None:
@@ -38,9 +34,9 @@ class NumbaJob:
 
     def reset(self) -> None:
         self._best, self._best_curve = -1, np.zeros(self._search.degree + 1)
-        self._leader, self._leader_count = self._best_curve, 0
+        self._leader, self._leader_count = self._best_curve, -1
         self._points = (self._search.x, self._search.y, self._widths)
-        self._starts, self._slab_widths = np.empty(0, np.int32), np.empty((0, 2))
+        self._cells = NO_CELLS  # where each starts, and each slab's range of widths and centre
         self._seen, self._next_sort = 0, FIRST_SORT
         self._operations = 0.0
 
@@ -50,7 +46,11 @@ class NumbaJob:
         while done < count:
             if sorts and self._seen >= self._next_sort:
                 self._next_sort *= 4
-                if self._best > 1.25 * self._leader_count:
+                leader, held = self._best_curve, self._best
+                if self._leader_count < 0 and self._search.sample > len(leader):
+                    leader, held = max((leader, held), self._scout(), key=lambda each: each[1])
+                if held > 1.25 * self._leader_count:
+                    self._leader, self._leader_count = leader, held
                     self._sort()
             size = min(count - done, self._next_sort - self._seen) if sorts else count
             self._run(first + done, self._counts[done : done + size])
@@ -70,13 +70,13 @@ class NumbaJob:
             arguments = (search.spares, search.sample, search.seed, first + start, curves)
             fit_trials(search.x, search.y, self._widths, *arguments)
             tested = count_trials(
-                *self._points, search.tolerance, self._leader, self._starts, self._slab_widths,
+                *self._points, search.tolerance, self._leader, *self._cells,
                 self._best, curves, counts[start:stop],
             )  # fmt: skip
             winner = counts[start:stop].argmax()
             return int(counts[start + winner]), curves[winner].copy(), tested
 
-        cost = 1000 + (0 if len(self._starts) else len(search.x))
+        cost = 1000 + (len(search.x) if self._cells is NO_CELLS else 10 * search.slabs)
         for best, curve, tested in spread(work, len(counts), least=400_000 // cost):
             if best > self._best:
                 self._best, self._best_curve = best, curve
@@ -85,23 +85,33 @@ class NumbaJob:
 
     def _sort(self) -> None:
         search, size = self._search, len(self._search.x)
-        self._leader, self._leader_count = self._best_curve, self._best
         unsorted, cells = (search.x, search.y, self._widths), np.empty(size, np.int32)
+        centres = self._centres()
 
         def tally(start: int, stop: int) -> tuple[int, Array, Array]:
-            sizes = np.zeros(OUTSIDE + 1, np.int32)
-            widths = np.tile([math.inf, 0.0], (SLABS, 1))
-            find_cells(*unsorted, start, stop, self._leader, search.tolerance, cells, sizes, widths)
+            sizes = np.zeros(search.slabs * LEVELS + 1, np.int32)
+            widths = np.tile([math.inf, 0.0], (search.slabs, 1))
+            find_cells(
+                *unsorted,
+                start,
+                stop,
+                self._leader,
+                search.tolerance,
+                centres,
+                cells,
+                sizes,
+                widths,
+            )
             return start, sizes, widths
 
         # Each core sorts its own points, into places that follow those of the cores before it.
         firsts, sizes, widths = zip(*spread(tally, size, 50_000), strict=True)
         by_cell = np.array(sizes).T
         places = (np.cumsum(by_cell, dtype=np.int32).reshape(by_cell.shape) - by_cell).T.copy()
-        self._starts = np.append(places[0], np.int32(size))
-        self._slab_widths = np.c_[np.min(widths, axis=0)[:, 0], np.max(widths, axis=0)[:, 1]]
-        if self._points[0] is search.x:
-            self._points = (np.empty(size), np.empty(size), np.empty(len(self._widths)))
+        starts = np.append(places[0], np.int32(size))
+        ranges = np.c_[np.min(widths, axis=0)[:, 0], np.max(widths, axis=0)[:, 1]]
+        self._cells = (starts, ranges, centres)
+        self._points = self._sorted
 
         def move(start: int, stop: int) -> None:
             sort_points(*unsorted, start, stop, cells, places[firsts.index(start)], *self._points)
@@ -109,177 +119,26 @@ class NumbaJob:
         spread(move, size, 50_000)
         self._operations += size * 2 * len(self._leader)
 
+    def _scout(self) -> tuple[Array, int]:
+        """A leader from the smallest samples, as large ones may all hold an outlier."""
+        search, size = self._search, len(self._search.x)
+        scouts = min(SCOUTS, size // 64)
+        curves, counts = np.empty((scouts, search.degree + 1)), np.empty(scouts, np.int32)
+        points = (search.x, search.y, self._widths)
+        fit_trials(*points, search.spares, search.degree + 1, search.seed, 0, curves)
+        probes = [each[:: size // PROBES].copy() for each in points]
+        count_trials(*probes, search.tolerance, curves[0], *NO_CELLS, -1, curves, counts)
+        return curves[counts.argmax()], int(counts.max()) * size // len(probes[0])
 
-@compiled
-def fit_trials(
-    x: Array, y: Array, widths: Array, spares: Array, sample: int, seed: int, first: int,
-    curves: Array,
-) -> None:  # fmt: skip
-    word, terms = np.uint64, curves.shape[1]
-    columns, taken = np.empty((terms + 1, sample)), np.empty(terms)
-    for trial in range(len(curves)):
-        for slot in range(sample):
-            for attempt in range(ATTEMPTS + terms):
-                if attempt < ATTEMPTS:
-                    point = np.int64(
-                        _pick(
-                            word(seed), word(first + trial), word(slot), word(attempt), word(len(x))
-                        )
-                    )
-                else:
-                    point = np.int64(spares[attempt - ATTEMPTS])
-                repeated = False
-                if slot < terms:
-                    taken[slot] = x[point]
-                    for earlier in range(slot):
-                        repeated |= taken[earlier] == x[point]
-                if not repeated:
-                    break
-            power = 1 / widths[point] if len(widths) else 1.0
-            columns[terms, slot] = y[point] * power
-            for k in range(terms):
-                columns[k, slot] = power
-                power *= x[point]
-
-        for j in range(terms):
-            squares = 0.0
-            for i in range(j, sample):
-                squares += columns[j, i] * columns[j, i]
-            if squares < NEGLIGIBLE:
-                continue
-            diagonal = -math.copysign(math.sqrt(squares), columns[j, j])
-            columns[j, j] -= diagonal
-            factor = 1 / (diagonal * columns[j, j])
-            for k in range(j + 1, terms + 1):
-                along = 0.0
-                for i in range(j, sample):
-                    along += columns[j, i] * columns[k, i]
-                along *= factor
-                for i in range(j, sample):
-                    columns[k, i] += along * columns[j, i]
-            columns[j, j] = diagonal
-        for j in range(terms - 1, -1, -1):
-            rest = columns[terms, j]
-            for k in range(j + 1, terms):
-                rest -= columns[k, j] * curves[trial, k]
-            curves[trial, j] = rest / columns[j, j]
-
-
-@compiled
-def count_strip(
-    x: Array, y: Array, widths: Array, start: int, stop: int, tolerance: float, curve: Array,
-    fitted: Array,
-) -> int:  # fmt: skip
-    """Inliers among at most STRIP points. One pass for each term lets every loop use SIMD."""
-    first, size = (
-        np.uint64(start),
-        np.uint64(stop - start),
-    )  # unsigned: no test for negative indices
-    for i in range(size):
-        fitted[i] = curve[-1]
-    for k in range(len(curve) - 2, -1, -1):
-        term = curve[k]
-        for i in range(size):
-            fitted[i] = fitted[i] * x[first + i] + term
-    count = 0
-    if len(widths):
-        for i in range(size):
-            count += abs(y[first + i] - fitted[i]) < tolerance * widths[first + i]
-    else:
-        for i in range(size):
-            count += abs(y[first + i] - fitted[i]) < tolerance
-    return count
-
-
-@compiled
-def level_of(tolerances: float) -> int:
-    """A float's bits rise with its size, so their top few make a logarithmic scale."""
-    bits = np.float64(abs(tolerances) + 1).view(np.int64) - (1023 << 52)
-    level = min(bits >> (52 - LEVEL_BITS), LEVELS // 2 - 1)
-    return int(LEVELS // 2 - 1 - level if tolerances < 0 else LEVELS // 2 + level)
-
-
-@compiled
-def find_cells(
-    x: Array, y: Array, widths: Array, start: int, stop: int, leader: Array, tolerance: float,
-    cells: Array, sizes: Array, slab_widths: Array,
-) -> None:  # fmt: skip
-    for point in range(start, stop):
-        fitted = 0.0
-        for k in range(len(leader) - 1, -1, -1):
-            fitted = fitted * x[point] + leader[k]
-        height, cell = (y[point] - fitted) / tolerance, OUTSIDE
-        if abs(x[point]) <= 1 and math.isfinite(height):
-            slab = min(int((x[point] + 1) * (SLABS // 2)), SLABS - 1)
-            cell = slab * LEVELS + level_of(height)
-            width = widths[point] if len(widths) else 1.0
-            slab_widths[slab, 0] = min(slab_widths[slab, 0], width)
-            slab_widths[slab, 1] = max(slab_widths[slab, 1], width)
-        cells[point] = cell
-        sizes[cell] += 1
-
-
-@compiled
-def sort_points(
-    x: Array, y: Array, widths: Array, start: int, stop: int, cells: Array, places: Array,
-    sorted_x: Array, sorted_y: Array, sorted_widths: Array,
-) -> None:  # fmt: skip
-    for point in range(start, stop):
-        place = places[cells[point]]
-        places[cells[point]] += 1
-        sorted_x[place], sorted_y[place] = x[point], y[point]
-        if len(widths):
-            sorted_widths[place] = widths[point]
-
-
-@compiled
-def count_trials(
-    x: Array, y: Array, widths: Array, tolerance: float, leader: Array, starts: Array,
-    slab_widths: Array, best: int, curves: Array, counts: Array,
-) -> int:  # fmt: skip
-    """Count, or drop, each trial. With no `starts` the points are unsorted. Returns tests made."""
-    terms, half, tested = curves.shape[1], 1 / SLABS, 0
-    fitted, offset, series = np.empty(STRIP), np.empty(terms), np.empty(terms)
-    edges = np.empty((2 * SLABS + 1, 2), np.int64)  # stretches of points that must be tested
-    for trial in range(len(curves)):
-        curve, most, doubt = curves[trial], len(x), 0.0
-        for k in range(terms):
-            offset[k] = (curve[k] - leader[k]) / tolerance
-            doubt += ROUNDING * (abs(curve[k]) + abs(leader[k])) / tolerance
-        bounded = len(starts) > 0 and doubt < 1e30
-        edges[0, 0], edges[0, 1], edge_count = starts[OUTSIDE] if bounded else 0, len(x), 1
-
-        for slab in range(SLABS if bounded else 0):
-            if most <= best:
-                break
-            row, middle, radius = slab * LEVELS, (2 * slab + 1) * half - 1, 0.0
-            if starts[row] == starts[row + LEVELS]:
-                continue
-            for k in range(terms):  # the offset's Taylor series about the middle of the slab
-                series[k] = offset[k]
-            for j in range(terms - 1):
-                for k in range(terms - 2, j - 1, -1):
-                    series[k] += series[k + 1] * middle
-            for k in range(terms - 1, 0, -1):
-                radius = (radius + abs(series[k])) * half
-            low, high = series[0] - radius - doubt, series[0] + radius + doubt
-            narrow = slab_widths[slab, 0] * (1 - ROUNDING)
-            wide = slab_widths[slab, 1] * (1 + ROUNDING)
-            start, end = starts[row + level_of(low - wide)], starts[row + level_of(high + wide) + 1]
-            most -= starts[row + LEVELS] - starts[row] - (end - start)
-            first, last = level_of(high - narrow) + 1, level_of(low + narrow)
-            if first < last:  # the cells between are wholly inside the band
-                edges[edge_count, 0], edges[edge_count, 1] = start, starts[row + first]
-                start, edge_count = starts[row + last], edge_count + 1
-            edges[edge_count, 0], edges[edge_count, 1] = start, end
-            edge_count += 1
-
-        for edge in range(edge_count):
-            at, end = edges[edge, 0], edges[edge, 1]
-            while at < end and most > best:
-                stop = min(at + STRIP, end)
-                most -= stop - at - count_strip(x, y, widths, at, stop, tolerance, curve, fitted)
-                tested, at = tested + stop - at, stop
-        counts[trial] = most if most > best else DROPPED
-        best = max(best, most)
-    return tested
+    def _centres(self) -> Array:
+        """Where each slab's cells are finest: at the least residual among some of its points."""
+        search, slabs = self._search, self._search.slabs
+        x, y = (each[:: len(each) // (64 * slabs) + 1] for each in (search.x, search.y))
+        heights = misfits(self._leader, x, y, None) / search.tolerance
+        usable = np.flatnonzero((np.abs(x) < 1) & np.isfinite(heights))
+        nearest_first = usable[np.argsort(np.abs(heights[usable]))]
+        slab_of = np.minimum((x[nearest_first] + 1) * (slabs // 2), slabs - 1).astype(int)
+        present, first = np.unique(slab_of, return_index=True)
+        centres = np.zeros(slabs)
+        centres[present] = heights[nearest_first[first]]
+        return centres
