@@ -11,12 +11,13 @@ from app.ui import theme
 from app.ui.heatmap import Cell, Heatmap
 from app.ui.labels import Line
 from app.ui.view import GAP, View
-from app.views.convolution_pickers import COLOURS, Pickers
-from app.workloads.convolution.accounts import Account
+from app.views.convolution_pickers import Pickers
+from app.workloads.convolution.accounts import COLOURS, Account
 from app.workloads.convolution.focus import AtInput, AtOutput, Focus
 from app.workloads.convolution.problem import set_weight
 from app.workloads.convolution.snapshots import Snapshot
 
+MOST_STRETCHED = 9  # the cells of a kernel up to this size widen, to make room for their numbers
 INPUT, OUTPUT = 0, 1  # of a snapshot's sheets
 
 
@@ -46,8 +47,8 @@ class ConvolutionView(View):
         self.products = _bare("Products", zoom=True)
         self.sums = _bare("Sum per channel")
         self.sheets = _bare("Input channels", square=True), _bare("Output channels", square=True)
-        self.thread_lines = self.output.line("", theme.current().purple, 1)
-        self.block_lines = self.output.line("", theme.current().purple, 3)
+        self.thread_lines = self.output.line("", theme.current().muted, 1)
+        self.block_lines = self.output.line("", theme.current().purple, 2)
         self.remark, self.formula, self.note = Line(role="card"), Line(role="muted"), Line()
         self.remark.setContentsMargins(10, 4, 10, 4)
         self.kernel.setToolTip("Drag a weight up or down, or double-click it to type.")
@@ -91,22 +92,21 @@ class ConvolutionView(View):
         return replace(self.pickers.focus, input_region=seen, output_region=made)
 
     def draw(self, snapshot: Snapshot) -> None:
+        if self._snapshot and self._snapshot.shape != snapshot.shape:
+            self._pointed = None
         self._snapshot = snapshot
         self.pickers.show_choices(snapshot)
         self._draw_planes(snapshot)
         self._draw_channels(snapshot)
-        overlay, difference = snapshot.overlay, snapshot.difference
+        overlay = snapshot.overlay
         self.block_lines.setVisible(overlay is not None)
         self.thread_lines.setVisible(overlay is not None)
         if overlay:
             self.block_lines.setData(overlay.blocks, connect="pairs")
             self.thread_lines.setData(overlay.threads, connect="pairs")
-        notes = snapshot.note, overlay and overlay.text, difference and difference.text
-        self.note.setText(" ".join(note for note in notes if note))
-        self.note.setVisible(bool(self.note.text()))
         self.formula.setText(snapshot.formula)
-        if self._pointed is None or self.products.shade is None:
-            self._explain(snapshot.account)
+        if self._pointed is None:
+            self._explain(snapshot, snapshot.account)
         self._ask()
         if snapshot.pending:
             self.looked.emit()
@@ -127,6 +127,8 @@ class ConvolutionView(View):
             _show(self.output, name, snapshot.output)
         flipped = ", flipped" * snapshot.flipped
         _show(self.kernel, f"Kernel {shape.kernel[0]}×{shape.kernel[1]}{flipped}", snapshot.kernel)
+        for grid in (self.kernel, self.products):
+            grid.box.setAspectLocked(max(shape.kernel) > MOST_STRETCHED)
 
         (height, width), (top, left, bottom, right) = shape.size, shape.padding
         self.input.set_range(
@@ -153,12 +155,16 @@ class ConvolutionView(View):
 
     def answer(self, query: AtInput | AtOutput, answer: Account | None) -> None:
         if self._snapshot and self._pointed == (type(query), (query.row, query.column)):
-            self._explain(answer or self._snapshot.account)
+            self._explain(self._snapshot, answer or self._snapshot.account)
 
-    def _explain(self, account: Account) -> None:
+    def _explain(self, snapshot: Snapshot, account: Account) -> None:
         self.input.highlight(account.inputs)
         self.output.highlight(account.outputs)
         self.remark.setText(account.text)
+        launch = account.writer or (snapshot.overlay and snapshot.overlay.text)
+        notes = snapshot.note, launch, snapshot.difference and snapshot.difference.text
+        self.note.setText(" ".join(note for note in notes if note))
+        self.note.setVisible(bool(self.note.text()))
         if working := account.working:
             _show(self.products, working.title, working.products)
             _show(self.sums, "Sum per channel, in reading order", working.channel_sums)
@@ -167,7 +173,7 @@ class ConvolutionView(View):
     def _point(self, kind: type[AtInput] | type[AtOutput], cell: Cell | None) -> None:
         self._pointed = (kind, cell) if cell else None
         if cell is None and self._snapshot:
-            self._explain(self._snapshot.account)
+            self._explain(self._snapshot, self._snapshot.account)
         self._ask()
 
     def _ask(self) -> None:

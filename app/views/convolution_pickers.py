@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from app.ui.fields import Picker
 from app.ui.labels import label, tip
+from app.workloads.convolution.accounts import COLOURS
 from app.workloads.convolution.focus import Focus
 from app.workloads.convolution.implementations import IMPLEMENTATIONS, PLANS
 from app.workloads.convolution.snapshots import Snapshot
 from gpu.convolution.shape import Shape
 
-COLOURS = ("red", "green", "blue", "colour")
 NONE = "none"
 
 
@@ -82,7 +82,7 @@ class Pickers(QWidget):
             (self.channel, shape.channels, focus.channel),
             (self.filter, shape.filters, focus.filter),
         ):
-            options = COLOURS if snapshot.has_colour else range(count)
+            options = (*COLOURS, "colour") if snapshot.has_colour else range(count)
             choice.offer(options, count if focus.colour else chosen)
 
     def pick_channel(self, index: int) -> None:
@@ -96,7 +96,7 @@ class Pickers(QWidget):
         self._change_colour(index)
 
     def _change_colour(self, index: int) -> None:
-        self._change(colour=COLOURS[index] == "colour" if self._has_colour else self.focus.colour)
+        self._change(colour=index == len(COLOURS) if self._has_colour else self.focus.colour)
 
     def _pick_names(self) -> None:
         blocks_of, versus = (

@@ -12,6 +12,7 @@ from app.workloads.convolution.focus import Focus
 from app.workloads.convolution.problem import Problem
 from gpu.convolution.shape import Shape
 
+COLOURS = ("red", "green", "blue")
 MOST_REGIONS = 1024  # more cells than this are outlined as one
 MOST_LISTED = 9  # terms of a sum that are written out
 
@@ -31,6 +32,7 @@ class Account:
     outputs: tuple[Region, ...]
     text: str
     working: Working | None = None  # of an output
+    writer: str = ""  # the block and thread of an output
 
 
 def figure(value: float) -> str:
@@ -39,16 +41,19 @@ def figure(value: float) -> str:
 
 def size_formula(shape: Shape) -> str:
     """The output's size, with today's numbers."""
-    formulas = [
-        f"⌊({shape.size[axis]} + {shape.padding[axis]} + {shape.padding[axis + 2]} − "
-        f"{shape.dilation[axis]}·({shape.kernel[axis]} − 1) − 1) / {shape.stride[axis]}⌋ + 1 = "
-        f"{shape.out[axis]}"
-        for axis in (0, 1)
-    ]
-    rule = "Output size = ⌊(input + padding − dilation·(kernel − 1) − 1) / stride⌋ + 1"
-    if formulas[0] == formulas[1]:
-        return f"{rule} = {formulas[0]}"
-    return f"{rule}.  Rows: {formulas[0]}.  Columns: {formulas[1]}"
+    dilated = shape.span != shape.kernel
+
+    def worked(axis: int) -> str:
+        kernel, padding = shape.kernel[axis], sum(shape.padding[axis::2])
+        window = f"{shape.dilation[axis]}·({kernel} − 1) − 1" if dilated else kernel
+        quotient = f"({shape.size[axis]} + {padding} − {window}) / {shape.stride[axis]}"
+        return f"⌊{quotient}⌋ + 1 = {shape.out[axis]}"
+
+    window = "dilation·(kernel − 1) − 1" if dilated else "kernel"
+    rule = f"Output size = ⌊(input + padding − {window}) / stride⌋ + 1"
+    if worked(0) == worked(1):
+        return f"{rule} = {worked(0)}"
+    return f"{rule}: {worked(0)} rows, {worked(1)} columns"
 
 
 def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account:
@@ -77,7 +82,7 @@ def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account
         working += f" = {figure(total)}, plus a bias of {figure(bias)}"
         total += bias
     rounded = f", which rounds to {round(total)}" if problem.dtype == np.uint8 else ""
-    name = f"Output channel {focus.filter}" if shape.filters > 1 else "The output"
+    name = _name(problem, "output", focus.filter, shape.filters)
     folded = _folded(sums)
     row, column = divmod(within, folded.shape[1])
     return Account(
@@ -104,11 +109,17 @@ def account_of_input(problem: Problem, focus: Focus, y: int, x: int) -> Account:
         reached.append(outputs[(outputs >= 0) & (outputs < shape.out[axis])])
         places.append(copies - shape.padding[axis])
     value = float(problem.input[focus.image, focus.channel, y, x])
-    name = f"Input channel {focus.channel}" if shape.channels > 1 else "The input"
+    name = _name(problem, "input", focus.channel, shape.channels)
     count = counted(len(reached[0]) * len(reached[1]), "output")
     each = f" in each of {shape.group_filters} channels" if shape.group_filters > 1 else ""
     text = f"{name} at row {y}, column {x} is {figure(value)}, and reaches {count}{each}."
     return Account(_regions(*places), _regions(*reached), text)
+
+
+def _name(problem: Problem, side: str, channel: int, channels: int) -> str:
+    if problem.in_colour:
+        return f"The {COLOURS[channel]} {side}"
+    return f"{side.capitalize()} channel {channel}" if channels > 1 else f"The {side}"
 
 
 def _written_out(terms: Array) -> str:

@@ -14,7 +14,7 @@ from gpu import runtime
 from gpu.convolution.plan import Plan
 
 SAMPLES = 400  # along each side of the part in sight
-MOST_THREAD_CELLS = 80  # along a side: past this, threads are too small to draw
+MOST_THREAD_CELLS = 48  # along a side: past this, threads are too small to draw
 MOST_LINES = 3000
 NO_LINES = np.empty((0, 2))
 
@@ -60,7 +60,7 @@ def owner_text(problem: Problem, focus: Focus, y: int, x: int) -> str:
         ", ".join(map(str, np.unravel_index(index, sizes, order="F")))
         for index, sizes in ((block, found.grid(found.rows_per_launch)), (thread, found.block))
     )
-    return f" Thread ({thread_index}) of block ({block_index}) writes it."
+    return f"Thread ({thread_index}) of block ({block_index}) writes that output."
 
 
 def _owners(found: Plan, focus: Focus, y: Array, x: Array) -> tuple[Array, ...]:

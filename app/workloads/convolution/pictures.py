@@ -10,7 +10,7 @@ from app.core.shading import BLANK, Region, Scale, Shade, limits_of, shade
 from app.workloads.convolution.problem import Problem
 
 MOST_THUMBNAILS = 256  # on one sheet
-SHEET_CELLS = 60_000
+SHEET_CELLS = 16_000
 SHEET_ASPECT = 2.5
 
 
@@ -52,7 +52,8 @@ def palette_of(planes: Array, picture: bool) -> Palette:
     scale: Scale = "diverging" if signed else "grey" if picture else "sequential"
     if picture and planes.dtype == np.uint8 and sample.max() > 1:
         return Palette(scale, (0, 255))
-    return Palette(scale, limits_of(sample, scale))
+    low, high = limits_of(sample, scale)
+    return Palette(scale, (0 if abs(low) < high / 50 else low, high))
 
 
 def shade_planes(

@@ -37,6 +37,10 @@ class Problem:
         return gains
 
     @property
+    def in_colour(self) -> bool:
+        return self.picture and self.shape.channels == self.shape.filters == 3
+
+    @property
     def keeps_brightness(self) -> bool:
         return self.bias is None and bool(np.all(abs(self.gains - 1) < 1e-3))
 

@@ -83,7 +83,7 @@ class ConvolutionRun(Run[Snapshot]):
             return account_of_input(problem, focus, y, x)
         account = account_of_output(problem, focus, y, x)
         if focus.blocks_of:
-            return replace(account, text=account.text + owner_text(problem, focus, y, x))
+            return replace(account, writer=owner_text(problem, focus, y, x))
         return account
 
     def snapshot(self, step: int, viewport: Viewport) -> Snapshot:

@@ -61,9 +61,8 @@ class Camera:
 
     def snapshot(self, results: Results, step: int, viewport: Viewport) -> Snapshot:
         problem, shape = results.problem, results.problem.shape
-        has_colour = problem.picture and shape.channels == shape.filters == 3
         focus: Focus = (viewport.focus or Focus()).fitted(shape)
-        focus = replace(focus, colour=focus.colour and has_colour and not focus.versus)
+        focus = replace(focus, colour=focus.colour and problem.in_colour and not focus.versus)
         most = max(viewport.height, 64), max(viewport.width // 2, 64)
         channels = slice(None) if focus.colour else slice(focus.channel, focus.channel + 1)
         filters = slice(None) if focus.colour else slice(focus.filter, focus.filter + 1)
@@ -80,7 +79,7 @@ class Camera:
         outputs = results.planes(focus.image)
         output_palette = self._output_palette(results, focus, palette)
         sheets = None
-        if shape.group_channels > 1 or (shape.filters > 1 and not has_colour):
+        if shape.group_channels > 1 or (shape.filters > 1 and not problem.in_colour):
             sheets = (
                 self._keep("sheet", focus, lambda: thumbnails(inputs, focus.channel, palette)),
                 thumbnails(outputs, focus.filter, output_palette, done),
@@ -101,7 +100,7 @@ class Camera:
         return Snapshot(
             shape=shape,
             focus=focus,
-            has_colour=has_colour,
+            has_colour=problem.in_colour,
             flipped=problem.flipped,
             input=input_shade,
             kernel=shade(kernel, limits=limits_of(weights, "diverging")),
@@ -156,9 +155,9 @@ class Camera:
 
         key = results, rival, focus.image, focus.filter, rows
         plane, reach, size = self._keep("difference", key, subtract)
-        text = f"They differ by at most {reach:.3g}, on outputs of up to {size:.3g}."
+        text = f"The two differ by at most {reach:.3g}, on outputs of up to {size:.3g}."
         limits = (-reach, reach) if reach else (-1, 1)
         made = shade(plane, limits=limits, region=focus.output_region, most=most, done=done)
         return Difference(
-            title, text if reach else "They agree in every bit." * (rows > 0), made
+            title, text if reach else "The two agree in every bit." * (rows > 0), made
         ), done
