@@ -8,7 +8,7 @@ from torch import Tensor
 
 from app.core.implementation import Device
 from benchmarks.peers.clocks import wall_seconds
-from benchmarks.peers.pytorch import seconds, uniform
+from benchmarks.peers.pytorch import fused, seconds, uniform
 from benchmarks.peers.work import Layer, Timer
 
 
@@ -62,7 +62,7 @@ def stencil(layer: Layer, device: Device) -> Timer:
     """A sum of shifted pictures, fused into one kernel. Each channel has its own weights."""
     *_, height, width = layer.output
 
-    @torch.compile(dynamic=False)
+    @fused
     def convolve(x: Tensor, weights: Tensor) -> Tensor:
         return sum(
             x[..., top : top + height, left : left + width] * weights[:, :, top, left, None]

@@ -4,7 +4,7 @@ import torch
 
 from app.core.implementation import Device
 from benchmarks.peers.clocks import Call
-from benchmarks.peers.pytorch import seconds, uniform
+from benchmarks.peers.pytorch import fused, seconds, uniform
 from benchmarks.peers.work import Timer, Training
 
 RATE = 1e-6
@@ -55,6 +55,6 @@ def eager(training: Training, device: Device) -> Timer:
 
 
 def compiled(training: Training, device: Device) -> Timer:
-    step = torch.compile(_step(training, device), dynamic=False)
+    step = fused(_step(training, device))
     step()
     return lambda: seconds(step, device) * training.steps

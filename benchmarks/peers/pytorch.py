@@ -1,7 +1,9 @@
 """What the PyTorch peers share. Their float32 is float32: TF32 is off."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
-import torch._inductor.config
 
 from app.core.implementation import Device
 from benchmarks.peers.clocks import Call, median, wall_seconds
@@ -12,8 +14,12 @@ MOST_IN_GRAPH = 50
 
 torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 torch.backends.cudnn.benchmark = True
-torch._dynamo.config.recompile_limit = 64  # past it, a new shape would silently run uncompiled
-torch._inductor.config.compile_threads = 1  # the peers already compile side by side
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiled whole, for the very shapes that it is given."""
+    options = {"compile_threads": 1}  # the peers already compile side by side
+    return torch.compile(function, dynamic=False, fullgraph=True, options=options)
 
 
 def uniform(device: Device, *shape: int) -> torch.Tensor:

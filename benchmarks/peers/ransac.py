@@ -6,7 +6,7 @@ import torch
 from app.core.implementation import Device
 from app.core.packing import Array
 from benchmarks.peers.clocks import wall_seconds
-from benchmarks.peers.pytorch import PLACES
+from benchmarks.peers.pytorch import PLACES, fused
 from benchmarks.peers.work import Search, Timer
 
 CPU_TRIALS = 256
@@ -24,7 +24,7 @@ def compiled(search: Search, device: Device) -> Timer:
     powers = torch.linalg.vander(x, N=3)
     trials = search.trials if device == "gpu" else CPU_TRIALS
 
-    @torch.compile(dynamic=False)
+    @fused
     def inliers(curves: torch.Tensor) -> torch.Tensor:
         constant, slope, bend = curves.unbind(1)
         return ((constant + x * (slope + x * bend) - y).abs() < search.tolerance).sum(1)

@@ -129,5 +129,6 @@ IMPLEMENTATIONS = (
         "The driver's own copy from one device array to another.",
         partial(_on_device, copier=lambda target, source: partial(tensor.copy, target, source)),
         source="gpu/tensor.py",
+        capturable=False,  # in a graph, a large copy runs slower than the call that is shown
     ),
 )
