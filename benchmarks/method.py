@@ -12,6 +12,7 @@ import importlib
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import groupby
 
@@ -41,9 +42,11 @@ LARGE = {  # a preset of each tab that keeps the card busy
     "tensor": "bandwidth",
 }
 PROFILED_REPEATS = 3
-PROFILED = (  # tab, preset, implementation: each is one kernel, longer than 50 µs
+PROFILED = (  # tab, preset, implementation: each takes longer than 50 µs
     ("tensor", "bandwidth", "thread-per-element"),
-    ("tensor", "bandwidth", "vector-loads"),
+    ("matrix", "square", "shared-tiles"),
+    ("convolution", "layer", "implicit-product"),
+    ("ransac", "classic", "thread-per-trial"),
 )
 
 
@@ -153,11 +156,14 @@ CHECKS = {"ceilings": ceilings, "winners": winners, "break-even": break_even, "n
 def main(checks: tuple[str, ...], tabs: str, profiled: bool) -> None:
     if profiled:
         return run_for_profiler()
-    labs, failures = [Lab() for _ in range(5)], 0
+    checks = checks or tuple(CHECKS)
+    labs, failures = [Lab() for _ in range(5 if "winners" in checks else 1)], 0
     try:
-        if not (machine := labs[0].machine()).gpu:
+        with ThreadPoolExecutor() as pool:
+            machine, *_ = pool.map(Lab.machine, labs)
+        if not machine.gpu:
             raise UserError(str(machine.no_gpu))
-        for check in checks or CHECKS:
+        for check in checks:
             for tab in tabs.split(","):
                 for holds, text in CHECKS[check](labs, workloads.load(tab)):
                     failures += not holds

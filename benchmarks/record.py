@@ -19,17 +19,17 @@ from app.timing.lab import Lab
 from app.timing.report import Report
 from app.timing.request import Request
 
-BUDGET_SECONDS, SWEEP_BUDGET_SECONDS = 0.05, 0.02
+BEST_SECONDS, BRIEF_SECONDS = 0.08, 0.02  # budgets: for the two bars of the verdict, and the rest
 
 
 def requests(tab: str, preset: str) -> list[Request]:
     """Bars, roofline and pitfalls. A tab's first preset, and its classic one, get a sweep too."""
     workload = workloads.load(tab)
-    request = Request(setup=workload.preset(preset), budget_s=BUDGET_SECONDS)
-    brief = request.but(budget_s=SWEEP_BUDGET_SECONDS)
-    found = [request, brief.but(task="roofline"), brief.but(task="pitfalls")]
+    brief = Request(setup=workload.preset(preset), budget_s=BRIEF_SECONDS)
+    found = [brief.but(best_only=True, budget_s=BEST_SECONDS), brief]
+    found += [brief.but(task="roofline", budget_s=0.005), brief.but(task="pitfalls")]
     if preset in (next(iter(workload.presets)), "classic", "square"):
-        setting = sweep.sweepable(workload, request.setup)[0]
+        setting = sweep.sweepable(workload, brief.setup)[0]
         found.append(brief.but(task="sweep", setting=setting, best_only=workload.race))
     return found
 

@@ -37,8 +37,11 @@ def _cpu(sampler: Sampler) -> Ceilings:
     host.require_memory(CPU_MEMORY_BYTES, "Measuring the memory's ceiling")
     data = np.ones(CPU_MEMORY_BYTES // 4, np.int32)
     source, target = data.reshape(2, -1)
-    read = rate(data.nbytes, lambda a, b: data[a:b].max(), data.size)
-    copy = rate(data.nbytes, lambda a, b: np.copyto(target[a:b], source[a:b]), source.size)
+
+    def memory(count: int) -> float:
+        """Reading, or copying, `count` elements of each half."""
+        read = rate(8 * count, lambda a, b: data[a:b].max(), 2 * count)
+        return max(read, rate(8 * count, lambda a, b: np.copyto(target[a:b], source[a:b]), count))
 
     def cached(size: int) -> float:
         """One core's rate for a small copy. Every core has such a cache to itself."""
@@ -58,10 +61,12 @@ def _cpu(sampler: Sampler) -> Ceilings:
                 cores,
             )
 
+    # Data of half the size may still find some of itself in a large shared cache.
+    bandwidth = max(memory(source.size), memory(source.size // 2))
     return Ceilings(
         device="cpu",
-        memory_bytes_per_s=max(read, copy),
-        cache_bytes_per_s=max(read, copy, *map(cached, CPU_CACHE_BYTES)),
+        memory_bytes_per_s=bandwidth,
+        cache_bytes_per_s=max(bandwidth, *map(cached, CPU_CACHE_BYTES)),
         cache_bytes=CPU_MEMORY_BYTES / 2,
         operations_per_s={"float32": arithmetic("float32"), "float64": arithmetic("float64")},
     )
@@ -70,12 +75,11 @@ def _cpu(sampler: Sampler) -> Ceilings:
 def _gpu(sampler: Sampler) -> Ceilings:
     card = runtime.device()
 
-    def best(each: Iterable[probes.Probe]) -> float:
-        def rate(probe: probes.Probe) -> float:
-            samples = sampler.repeat(lambda: runtime.event_seconds(probe.work, 1e-4), 0.25)
-            return probe.amount / float(samples.min())
+    def seconds(probe: probes.Probe) -> float:
+        return float(sampler.repeat(lambda: runtime.event_seconds(probe.work, 1e-4), 0.25).min())
 
-        return max(map(rate, each))
+    def best(each: Iterable[probes.Probe], delay: float = 0.0) -> float:
+        return max(probe.amount / (seconds(probe) - delay) for probe in each)
 
     def tensor_cores(precision: Precision) -> float:
         """On the largest matrices that take only some milliseconds."""
@@ -98,7 +102,8 @@ def _gpu(sampler: Sampler) -> Ceilings:
     cached = best(probes.memory(card.l2_bytes // 4, passes=64))
     pageable = best(probes.transfers(16 * MEGABYTE))
     with tensor.pinning():
-        pinned = best(probes.transfers(256 * MEGABYTE))
+        delay = min(map(seconds, probes.transfers(4)))  # which a larger transfer would dilute
+        pinned = max(best(probes.transfers(size * MEGABYTE), delay) for size in (16, 128))
     calls = sampler.repeat(lambda: wall_seconds(probes.idle, runtime.synchronize))
     launches = sampler.device_seconds(probes.idle, nothing, float(np.median(calls)), True)
     return Ceilings(

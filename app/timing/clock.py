@@ -12,7 +12,7 @@ from gpu import runtime
 
 Work = Callable[[], object]
 FEWEST_REPEATS, MOST_REPEATS = 5, 100
-FEWEST_SLOW_REPEATS, SLOW_SECONDS = 3, 0.02
+FEWEST_SLOW_REPEATS, SLOW_SECONDS = 3, 0.01
 SHORT_SECONDS = 2e-3  # under this, Python's launches would show in the device's time
 HOLD_SECONDS = 2e-4
 

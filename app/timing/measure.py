@@ -16,7 +16,7 @@ from app.core.implementation import Cost, Implementation, Job
 from app.core.measurement import Measurement
 from app.core.packing import Array
 from app.core.workload import AnyWorkload
-from app.timing.clock import FEWEST_REPEATS, Sampler, Work, nothing, wall_seconds
+from app.timing.clock import FEWEST_REPEATS, SHORT_SECONDS, Sampler, Work, nothing, wall_seconds
 from app.timing.request import Case
 from gpu import pipeline, runtime, tensor
 from gpu.errors import GpuError
@@ -110,6 +110,12 @@ class Trial:
         upload = wall_seconds(self.job.upload, self.wait)
         return upload, self.synchronised(), wall_seconds(self.job.download, self.wait)
 
+    def unbroken_call(self) -> float:
+        """With no waits between its parts, which would show in a short one."""
+        self.job.reset()
+        self.wait()
+        return wall_seconds(self.job.upload, self.compute, self.job.download, self.wait)
+
     def synchronised(self) -> float:
         """The wall clock of computing alone."""
         self.job.reset()
@@ -132,7 +138,7 @@ class Trial:
             added, enough = seconds - self._one_step, max(limit, 2 * self._one_step)
             # Skipping pays off only after a while, so its first steps say little of the rest.
             typical = not skips or self.count >= steps / 4 or added > SKIPPING_SECONDS
-            if typical and added > enough / 2 and self.remainder(seconds) > 2 * enough:
+            if typical and added > enough / 2 and self.remainder(seconds) > 2 * (limit + enough):
                 return
             aim = enough if typical else 2 * SKIPPING_SECONDS
             growth = min(16.0, max(2.0, aim / max(added, seconds / 4, 1e-9)))
@@ -165,7 +171,11 @@ def _figures(
     else:
         calls = trial.sampler.repeat(trial.call, 0.3 if case == "stream" else 1.0)
     upload, wall, download = np.median(calls, axis=0).tolist()
-    totals = _streamed(trial) if case == "stream" else calls.sum(axis=1)
+    totals = calls.sum(axis=1)
+    if case == "stream":
+        totals = _streamed(trial)
+    elif case == "call" and trial.on_gpu and np.median(totals) < SHORT_SECONDS:
+        totals = trial.sampler.repeat(trial.unbroken_call, 0.3)
     computes = calls[:, 1]
     if trial.on_gpu:
         capturable = implementation.capturable

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from app.core.implementation import Implementation
-from app.timing.clock import wall_seconds
+from app.timing.clock import SHORT_SECONDS
 from app.timing.findings import KernelUse
 from app.timing.measure import Subject, Trial
 from app.timing.wire import Profile
@@ -34,16 +35,21 @@ def take(subject: Subject, implementation: Implementation[Any], budget: float) -
     if not on_gpu:
         return profile
 
-    def queueing() -> float:
-        trial.job.reset()
-        trial.wait()
-        queued = wall_seconds(trial.compute)
-        return queued / (queued + wall_seconds(trial.wait))
-
     # A job that replays a graph launched its kernels while it built it, and they are not counted.
     kernels = _uses(launches, scale) if launches else _uses(earlier, 0)
-    shares = replace(trial.sampler, budget=0).repeat(queueing)
-    return profile.but(kernels=kernels, queueing=float(np.median(shares)))
+    return profile.but(kernels=kernels, starved=_starved(trial))
+
+
+def _starved(trial: Trial) -> float:
+    """Compares a long job with a few of its steps, queued ahead so that they leave no gaps."""
+    sampler = replace(trial.sampler, budget=0)
+    wall = min(trial.synchronised(), trial.synchronised())
+    few = int(trial.count * SHORT_SECONDS / wall)
+    if not 0 < few < trial.count:
+        return 0.0
+    share, work = few / trial.count, partial(trial.job.compute, 0, few)
+    busy = sampler.device_seconds(work, trial.job.reset, wall * share, capturable=False)
+    return max(1 - float(np.median(busy)) / (wall * share), 0.0)
 
 
 def _uses(launches: Sequence[runtime.Launch], scale: float) -> tuple[KernelUse, ...]:

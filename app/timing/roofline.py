@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from app.core.measurement import Measurement
 from app.core.wording import counted, size_text, time_text
-from app.timing.clock import SHORT_SECONDS
 from app.timing.findings import Bound, Ceilings, Roof, Roofline, RooflinePoint
 from app.timing.verdict import times_text
 from app.timing.wire import Profile
@@ -108,15 +107,20 @@ class _Case:
     def reason(self) -> tuple[Bound, str]:
         bound, cause, evidence = self.compute_limit()
         result = self.result
-        parts = (result.upload_s or 0, self.seconds, result.download_s or 0)
-        moving = (parts[0] + parts[2]) / max(sum(parts), result.total_s or 0)
-        if moving > NEAR:
+        moving = (result.upload_s or 0) + (result.download_s or 0)
+        whole = max(moving + self.seconds, result.total_s or 0)
+        launching = whole - moving - self.seconds
+        if result.device == "cpu" or self.is_transfer or self.seconds >= NEAR * whole:
+            return bound, f"{cause[0].upper()}{cause[1:]}: {evidence}."
+        rest = f"the computing takes {time_text(self.seconds)}"
+        if bound != "launches":
+            rest += f" and is {cause}: {evidence}"
+        if moving > launching:
             size = size_text(self.profile.cost.transfer_bytes)
-            return "transfers", (
-                f"Bound by transfers: moving {size} takes {_share(moving)} of the time; "
-                f"the computing is {cause}, as {evidence}."
-            )
-        return bound, f"{cause[0].upper()}{cause[1:]}: {evidence}."
+            first = f"transfers, as moving {size} takes {_share(moving / whole)} of the time"
+            return "transfers", f"Bound by {first}; {rest}."
+        first = f"launches, as queueing and waiting take {_share(launching / whole)} of the time"
+        return "launches", f"Bound by {first}; {rest}."
 
     def compute_limit(self) -> tuple[Bound, str, str]:
         """What limits the computing: its kind, its name in a sentence, and the evidence."""
@@ -150,24 +154,24 @@ class _Case:
         if cost.operations is None:
             return "unknown", "not on the chart", "it skips work, so its arithmetic is not known"
         nearest = moved if of_memory > of_arithmetic else did
-        lost = "loads, indexing and waiting" if ceilings.device == "gpu" else "calls and loads"
-        return "latency", "bound by overhead", f"{nearest}, and loses the rest to {lost}"
+        return "latency", "bound by overhead, not by a ceiling", nearest
 
     def launch_limit(self) -> tuple[Bound, str, str] | None:
         ceilings, profile = self.ceilings, self.profile
         if not ceilings.launch_s:
             return None
         launches = sum(use.launches for use in profile.kernels)
-        if self.seconds < 3 * max(launches, 1) * ceilings.launch_s:
+        if self.seconds < 5 * max(launches, 1) * ceilings.launch_s:
             what = f"{launches:,} launches take" if launches > 1 else "it takes"
             evidence = (
                 f"{what} {time_text(self.seconds)}, and even an empty kernel takes "
                 f"{time_text(ceilings.launch_s)}"
             )
             return "launches", "bound by launches", evidence
-        # A short job is timed with its launches queued ahead, so the host is no part of its time.
-        if profile.queueing > 0.8 and self.seconds > SHORT_SECONDS:
-            evidence = f"the host spends {_share(profile.queueing)} of the time queueing work"
+        if profile.starved > NEAR:
+            evidence = (
+                f"the GPU waits for the host's next one {_share(profile.starved)} of the time"
+            )
             return "launches", "bound by launches", evidence
         return None
 

@@ -19,7 +19,7 @@ from app.timing.report import Report
 from app.timing.request import YOUR_KERNEL, Request
 from app.timing.wire import Call, Plan, Reply, Verb
 
-BUDGET_SECONDS = 0.12  # for the repeats of one implementation, while a user waits
+BUDGET_SECONDS = 0.08  # for the repeats of one implementation, while a user waits
 PATIENCE_SECONDS = 300.0  # for making a problem, compiling, or one run
 KERNEL_PATIENCE_SECONDS = 10.0  # for one run of a user's kernel
 

@@ -83,7 +83,7 @@ def _one_sided(report: Report, fastest: Measurement | None) -> str:
         return f"Nothing was timed: {faulty[0]} gave a wrong result." if faulty else ""
     side, other = ("CPU", "GPU") if fastest.device == "cpu" else ("GPU", "CPU")
     about = "about " if fastest.estimated else ""
-    took = f"The {side} takes {about}{time_text(fastest.total_s)} with {fastest.using}"
+    took = f"The {side} takes {about}{time_text(fastest.total_s)} ({fastest.using})"
     if other == "GPU" and not report.machine.gpu:
         return f"{took}; there is no GPU here to compare it with."
     return f"{took}; there is no {other} time to compare it with."

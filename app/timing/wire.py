@@ -48,7 +48,7 @@ class Profile(Packable):
     cost: Cost
     unit: Precision
     kernels: tuple[KernelUse, ...] = ()
-    queueing: float = 0.0  # the share of its wall clock that the host spends on launching
+    starved: float = 0.0  # the share of its compute time that the GPU waits for the next launch
 
 
 class Reply(Packable):

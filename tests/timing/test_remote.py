@@ -78,7 +78,7 @@ def test_the_bars_name_the_other_machine_and_the_data_travels(
     outcome = kernelscope("bench", "toy", tmp_path / "mine.npy", *flags)
     assert "lab: no GPU" in outcome.out
     assert "square[0] is nan, and should be 9." in outcome.out
-    assert "with right" in outcome.out
+    assert "(right)" in outcome.out
 
 
 def test_a_shared_connection_is_used_and_outlives_us(toy_tab, server):
