@@ -3,11 +3,8 @@
 #pragma once
 #include "slabs.cuh"
 
-#ifndef WARP_COLUMNS
-#define WARP_COLUMNS 64
-#endif
 constexpr int STAGES = 3;  // pairs of slabs in shared memory: one in use, and two on their way
-constexpr int WARP_ROWS = 64;
+constexpr int WARP_ROWS = 64, WARP_COLUMNS = 64;
 constexpr int DOWN = WARP_ROWS / 16, ACROSS = WARP_COLUMNS / 8;  // a warp's fragments of C
 constexpr int THREADS = WARP * (TILE / WARP_ROWS) * (TILE / WARP_COLUMNS);
 
@@ -25,11 +22,11 @@ struct Slabs {
   int count, y, x;     // y and x: the warp's corner in the tile
   int top, left;       // and in C
 
-  __device__ Slabs(const uint4* all_a, const uint4* all_b, int m, int n, int count, uint4* stages)
+  __device__ Slabs(const uint4* packed, int m, int n, int count, uint4* stages)
       : stages(stages), count(count) {
     const int2 tile = tile_at(blockIdx.x, ceil_div(m, TILE), ceil_div(n, TILE));
-    a = all_a + int64_t(tile.y) * count * SLAB;
-    b = all_b + int64_t(tile.x) * count * SLAB;
+    a = packed + int64_t(tile.y) * count * SLAB;
+    b = packed + int64_t(ceil_div(m, TILE) + tile.x) * count * SLAB;
     y = threadIdx.x / WARP / (TILE / WARP_COLUMNS) * WARP_ROWS;
     x = threadIdx.x / WARP % (TILE / WARP_COLUMNS) * WARP_COLUMNS;
     top = tile.y * TILE + y;

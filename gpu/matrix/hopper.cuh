@@ -15,13 +15,6 @@ struct Barrier {
     asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
   }
 
-  __device__ void arrive_in(int block) {
-    asm volatile(
-        "{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;"
-        "  mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(shared_address(this)),
-        "r"(block) : "memory");
-  }
-
   __device__ void arrive_and_expect(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)),
                  "r"(bytes) : "memory");
@@ -43,16 +36,15 @@ __device__ __forceinline__ void copy_bulk(uint32_t shared, const void* global, i
           "r"(shared), "l"(global), "r"(bytes), "r"(shared_address(&barrier)) : "memory");
 }
 
-__device__ __forceinline__ void copy_bulk_to_both(uint32_t shared, const void* global, int bytes,
-                                                  Barrier& barrier) {
-  asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
-      "[%0], [%1], %2, [%3], %4;" ::"r"(shared), "l"(global), "r"(bytes),
-      "r"(shared_address(&barrier)), "h"(uint16_t(3)) : "memory");
+// A group of four warps changes the registers that each of its threads has.
+template <int COUNT>
+__device__ __forceinline__ void give_up_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
 }
 
-__device__ __forceinline__ void sync_cluster() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+template <int COUNT>
+__device__ __forceinline__ void take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
 }
 
 // Tells a tensor core where a slab's lines are: groups of 8 lie 1,024 bytes apart, shuffled as

@@ -43,15 +43,22 @@ shared_tiles = Rung("matrix/shared_tiles.cu", 32, 32, (32, 32), 2**30)
 register_tiles = Rung("matrix/register_tiles.cu", 128, 128, (16, 16), 2**32)
 
 WARP_TILES = "matrix/warp_tiles.cu"
-_LARGE = {"ROWS": 128, "COLUMNS": 128, "DEPTH": 8, "OWN_ROWS": 8, "OWN_COLUMNS": 16, "LANE_ROWS": 8, "BLOCKS": 2, "ORDER": 0}
-_SMALL = {"ROWS": 64, "COLUMNS": 64, "DEPTH": 16, "OWN_ROWS": 8, "OWN_COLUMNS": 4, "LANE_ROWS": 4, "BLOCKS": 2, "ORDER": 0}
+_LARGE = {"ROWS": 128, "COLUMNS": 128, "DEPTH": 16, "OWN_ROWS": 8, "OWN_COLUMNS": 8}
+_SMALL = {"ROWS": 64, "COLUMNS": 64, "DEPTH": 16, "OWN_ROWS": 8, "OWN_COLUMNS": 4}
+_SMALL_SLOWDOWN = 1.2  # for each element, as small tiles reuse less
 
 
-def warp_tiles(a: DeviceArray, b: DeviceArray, c: DeviceArray, shape: dict[str, int] | None = None) -> None:
-    """Large tiles reuse more, but there must be enough of them, and float64 fills the registers."""
-    large_tiles = c.size / (_LARGE["ROWS"] * _LARGE["COLUMNS"])
-    enough = large_tiles >= 1.5 * runtime.device().multiprocessors
-    shape = shape or (_LARGE if enough and c.itemsize == 4 else _SMALL)
+def warp_tiles(a: DeviceArray, b: DeviceArray, c: DeviceArray) -> None:
+    """Small tiles serve where large ones would leave multiprocessors idle, and for float64."""
+
+    def busiest(shape: dict[str, int]) -> int:
+        """The elements that the busiest multiprocessor works out."""
+        tiles = math.ceil(len(c) / shape["ROWS"]) * math.ceil(c.shape[1] / shape["COLUMNS"])
+        each = math.ceil(tiles / runtime.device().multiprocessors)
+        return each * shape["ROWS"] * shape["COLUMNS"]
+
+    large = c.itemsize == 4 and busiest(_LARGE) < _SMALL_SLOWDOWN * busiest(_SMALL)
+    shape = _LARGE if large else _SMALL
     rows, columns = shape["ROWS"], shape["COLUMNS"]
     threads = rows * columns // (shape["OWN_ROWS"] * shape["OWN_COLUMNS"])
     defines = shape | {"RUN_A": _run(a), "RUN_B": _run(b)}

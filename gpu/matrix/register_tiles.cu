@@ -5,10 +5,11 @@
 #include "operands.cuh"
 
 constexpr int TILE = 128, DEPTH = 16, OWN = 8, SIDE = TILE / OWN, THREADS = SIDE * SIDE;
+constexpr int BLOCKS = sizeof(REAL) == 4 ? 2 : 1;  // that share a multiprocessor's registers
 
-extern "C" __global__ void product(int m, int n, int k, const REAL* __restrict__ a, int a_stride,
-                                   const REAL* __restrict__ b, int b_stride,
-                                   REAL* __restrict__ c, int c_stride) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+    product(int m, int n, int k, const REAL* __restrict__ a, int a_stride,
+            const REAL* __restrict__ b, int b_stride, REAL* __restrict__ c, int c_stride) {
   __shared__ REAL a_tile[TILE][DEPTH], b_tile[DEPTH][TILE];
   const int top = blockIdx.y * TILE, left = blockIdx.x * TILE;
   const int y = threadIdx.y, x = threadIdx.x;

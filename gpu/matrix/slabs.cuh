@@ -1,9 +1,9 @@
 // The packed operands that the tensor-core kernels read, and the way that they write C.
 //
 // A line is a row of A or a column of B. A slab holds 128 bytes of each of 128 lines, as 8 pieces
-// of 16 bytes. A tile's slabs follow each other along k, padded with zeros, so these kernels meet
-// no edge, transpose or odd address. Split numbers have their high parts in pieces 0 to 3, and
-// their low parts in pieces 4 to 7.
+// of 16 bytes. A tile's slabs follow each other along k, and B's tiles follow A's. All are padded
+// with zeros, so these kernels meet no edge, transpose or odd address. Split numbers have their
+// high parts in pieces 0 to 3, and their low parts in pieces 4 to 7.
 #pragma once
 #include "mma.cuh"
 
@@ -44,8 +44,8 @@ __device__ __forceinline__ bool needless(const int* doubts, int room) {
 }
 
 // Tiles are taken in bands of 8 rows, so that blocks which run together share slabs in the cache.
-__device__ __forceinline__ int2 tile_at(int index, int tile_rows, int tile_columns, int band = 8) {
-  const int first = index / (band * tile_columns) * band, rows = min(band, tile_rows - first);
+__device__ __forceinline__ int2 tile_at(int index, int tile_rows, int tile_columns) {
+  const int first = index / (8 * tile_columns) * 8, rows = min(8, tile_rows - first);
   const int within = index - first * tile_columns;
   return make_int2(within / rows, first + within % rows);
 }
@@ -53,7 +53,7 @@ __device__ __forceinline__ int2 tile_at(int index, int tile_rows, int tile_colum
 struct Output {
   float* c;
   int m, n, stride;
-  const Line *a_lines, *b_lines;
+  const Line* lines;
   int* doubts;
   int room;
 
@@ -81,7 +81,7 @@ struct Output {
 
   template <int COUNT>
   __device__ __forceinline__ void unscale(float (&sums)[COUNT][4], int top, int left) const {
-    const Line rows[2] = {a_lines[top], a_lines[top + 8]};
+    const Line rows[2] = {lines[top], lines[top + 8]}, *b_lines = lines + ceil_div(m, TILE) * TILE;
     uint64_t doubted = 0;
 #pragma unroll
     for (int i = 0; i < 4 * COUNT; ++i) {
@@ -92,7 +92,8 @@ struct Output {
       sum = sum * power_of_two(shift >> 1) * power_of_two(shift - (shift >> 1));
     }
     for (; doubted && *static_cast<volatile int*>(doubts) <= room; doubted &= doubted - 1) {
-      const int i = __ffsll(doubted) - 1, row = top + i / 2 % 2 * 8, column = left + i / 4 * 8 + i % 2;
+      const int i = __ffsll(doubted) - 1;
+      const int row = top + i / 2 % 2 * 8, column = left + i / 4 * 8 + i % 2;
       if (row >= m || column >= n) continue;
       const int slot = atomicAdd(doubts, 1);
       if (slot < room) doubts[1 + slot] = row * n + column;

@@ -7,12 +7,11 @@
 #include "fragments.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    product(int m, int n, int slab_count, const uint4* __restrict__ a, const Line* a_lines,
-            const uint4* __restrict__ b, const Line* b_lines, float* c, int c_stride, int* doubts,
-            int room) {
+    product(int m, int n, int slab_count, const uint4* __restrict__ packed, const Line* lines,
+            float* c, int c_stride, int* doubts, int room) {
   if (needless(doubts, room)) return;
   extern __shared__ uint4 stages[];
-  Slabs slabs(a, b, m, n, slab_count, stages);
+  Slabs slabs(packed, m, n, slab_count, stages);
 
   float sums[DOWN][ACROSS][4] = {};
   for (int slab = 0; slab < slab_count; ++slab) {
@@ -40,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     }
   }
 
-  const Output output{c, m, n, c_stride, a_lines, b_lines, doubts, room};
+  const Output output{c, m, n, c_stride, lines, doubts, room};
 #pragma unroll
   for (int r = 0; r < DOWN; ++r) output.store(sums[r], slabs.top + 16 * r, slabs.left);
 }

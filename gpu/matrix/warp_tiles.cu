@@ -8,18 +8,15 @@
 #ifndef ROWS
 #define ROWS 128  // the block's tile of C
 #define COLUMNS 128
-#define DEPTH 8  // how far along k it goes between barriers
+#define DEPTH 16    // how far along k it goes between barriers
 #define OWN_ROWS 8  // a thread's tile of C
-#define OWN_COLUMNS 16
+#define OWN_COLUMNS 8
 #define RUN_A 4  // numbers in one load: 4, or 1 if the rows do not start at multiples of 4
 #define RUN_B 4
-#define LANE_ROWS 8
-#define BLOCKS 2
-#define ORDER 0
 #endif
 
 constexpr int THREADS = (ROWS / OWN_ROWS) * (COLUMNS / OWN_COLUMNS);
-constexpr int LANE_COLUMNS = WARP / LANE_ROWS;
+constexpr int LANE_ROWS = 4, LANE_COLUMNS = WARP / LANE_ROWS;
 constexpr int WARP_ROWS = LANE_ROWS * OWN_ROWS, WARP_COLUMNS = LANE_COLUMNS * OWN_COLUMNS;
 constexpr int PAD = 4;  // spreads a column of a shared tile over the banks
 
@@ -78,19 +75,14 @@ __device__ __forceinline__ void read_runs(Run<4> (&runs)[RUNS], const REAL* firs
   for (int i = 0; i < RUNS; ++i) runs[i] = reinterpret_cast<const Run<4>*>(first)[i * LANES];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
     product(int m, int n, int k, const REAL* __restrict__ a, int a_stride,
             const REAL* __restrict__ b, int b_stride, REAL* __restrict__ c, int c_stride) {
   __shared__ __align__(16) REAL a_tiles[2][DEPTH][ROWS + PAD], b_tiles[2][DEPTH][COLUMNS + PAD];
   const int top = blockIdx.y * ROWS, left = blockIdx.x * COLUMNS;
   const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-#if ORDER & 4
-  const int lane_y = lane / (2 * LANE_COLUMNS) * 2 + lane % 2, lane_x = lane / 2 % LANE_COLUMNS;
-#else
-  const int lane_y = lane / LANE_COLUMNS, lane_x = lane % LANE_COLUMNS;
-#endif
-  const int y = warp / (COLUMNS / WARP_COLUMNS) * WARP_ROWS + lane_y * 4;
-  const int x = warp % (COLUMNS / WARP_COLUMNS) * WARP_COLUMNS + lane_x * 4;
+  const int y = warp / (COLUMNS / WARP_COLUMNS) * WARP_ROWS + lane / LANE_COLUMNS * 4;
+  const int x = warp % (COLUMNS / WARP_COLUMNS) * WARP_COLUMNS + lane % LANE_COLUMNS * 4;
 
   Mover<ROWS, !TRANSPOSE_A, RUN_A> a_mover(a, a_stride, top, m);
   Mover<COLUMNS, TRANSPOSE_B, RUN_B> b_mover(b, b_stride, left, n);
@@ -119,33 +111,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
       read_runs<LANE_COLUMNS>(b_own[(i + 1) % 2], &b_tiles[side][(i + 1) % DEPTH][x]);
 #pragma unroll
       for (int j = 0; j < OWN_ROWS * OWN_COLUMNS; ++j) {
-#if ORDER & 1
-        const int s = j / OWN_ROWS, q = j % OWN_ROWS, r = (ORDER & 2) && s % 2 ? OWN_ROWS - 1 - q : q;
-#else
-        const int r = j / OWN_COLUMNS, q = j % OWN_COLUMNS, s = (ORDER & 2) && r % 2 ? OWN_COLUMNS - 1 - q : q;
-#endif
+        // Down one column and up the next, so each product shares a register with the one before.
+        const int s = j / OWN_ROWS, r = s % 2 ? OWN_ROWS - 1 - j % OWN_ROWS : j % OWN_ROWS;
         sum[r][s] += a_own[i % 2][r / 4].at[r % 4] * b_own[i % 2][s / 4].at[s % 4];
       }
     }
   };
 
   int k_left = k - DEPTH;  // not yet fetched
-#if ORDER & 32
-  a_mover.fetch<true>(k_left);
-  b_mover.fetch<true>(k_left);
-  k_left -= DEPTH;
-  if (top + ROWS <= m && left + COLUMNS <= n)
-    for (; k_left >= DEPTH; k_left -= DEPTH) {
-      multiply_tiles();
-      a_mover.fetch<false>(k_left);
-      b_mover.fetch<false>(k_left);
-    }
-  for (; k_left > -2 * DEPTH; k_left -= DEPTH) {
-    multiply_tiles();
-    a_mover.fetch<true>(k_left);
-    b_mover.fetch<true>(k_left);
-  }
-#else
   if (top + ROWS <= m && left + COLUMNS <= n)
     for (; k_left >= DEPTH; k_left -= DEPTH) {
       a_mover.fetch<false>(k_left);
@@ -157,24 +130,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
     b_mover.fetch<true>(k_left);
     multiply_tiles();
   }
-#endif
 
+  // Stores of four would tie the sums to registers that clash with B's, which costs more.
 #pragma unroll
   for (int r = 0; r < OWN_ROWS; ++r)
 #pragma unroll
-    for (int s = 0; s < OWN_COLUMNS; s += 4) {
-      const int row = top + y + r / 4 * 4 * LANE_ROWS + r % 4, column = left + x + s * LANE_COLUMNS;
-      if (row >= m) continue;
-#if ORDER & 16
-      for (int j = 0; j < 4; ++j) sum[r][s + j] += 0.0f;
-#endif
-      REAL* target = c + row * c_stride + column;
-      if (!(ORDER & 8) && column + 4 <= n && reinterpret_cast<uint64_t>(target) % 16 == 0) {
-        *reinterpret_cast<Run<4>*>(target) = {sum[r][s], sum[r][s + 1], sum[r][s + 2], sum[r][s + 3]};
-      } else {
-#pragma unroll
-        for (int j = 0; j < 4; ++j)
-          if (column + j < n) target[j] = sum[r][s + j];
-      }
+    for (int s = 0; s < OWN_COLUMNS; ++s) {
+      const int row = top + y + r / 4 * 4 * LANE_ROWS + r % 4;
+      const int column = left + x + s / 4 * 4 * LANE_COLUMNS + s % 4;
+      if (row < m && column < n) c[row * c_stride + column] = sum[r][s];
     }
 }

@@ -13,6 +13,7 @@ from app.workloads.matrix import implementations
 from app.workloads.matrix import problem as problems
 from app.workloads.matrix.householder import stage_count
 from app.workloads.matrix.jobs import band_count
+from app.workloads.matrix.numpy_algebra import SMALL
 from app.workloads.matrix.oracle import oracle
 from app.workloads.matrix.problem import FORMS, PRODUCTS, SYMBOLS, Problem
 from app.workloads.matrix.qr_run import QrRun
@@ -105,7 +106,8 @@ class Matrix(Workload[Problem]):
 
     def preferred(self, problem: Problem, device: Device) -> Implementation[Problem] | None:
         if device == "cpu":
-            return super().preferred(problem, device)
+            small = problem.operands["a"].size < 2 * SMALL
+            return self.implementation("numpy") if small else super().preferred(problem, device)
         large = min(*problem.shape, problem.terms) >= WORTH_PACKING
         names = ("split-float16-hopper", "cublas") if large else ("cublas",)
         able = (each for each in map(self.implementation, names) if not each.refusal(problem))

@@ -1,57 +1,65 @@
 """The algebra on every core. NumPy's BLAS already spreads the products; this spreads the rest.
 
-Each thread goes through its rows in pieces, so that a temporary never leaves the cache.
+The update and the norm are compiled, so that each makes one pass and needs no temporary.
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
+from numba import njit
+from numpy.lib.stride_tricks import as_strided
 
 from app.core.host import spread
 from app.core.packing import Array
 from app.workloads.matrix import numpy_algebra
+from app.workloads.matrix.numpy_algebra import SMALL
 
-Result = TypeVar("Result")
-PIECE = 2**16  # entries
-LEAST = 2**18  # entries that are worth waking a thread for
+PIECE = 2**10  # entries that are summed in a row. The pieces' sums are then added in pairs.
 
 product, matrix_vector = numpy_algebra.product, numpy_algebra.matrix_vector
 
 
+@njit(nogil=True, cache=True)
+def _add_outer(flat: Array, stride: int, x: Array, y: Array) -> None:
+    for i in range(len(x)):
+        row, factor = flat[i * stride : i * stride + len(y)], x[i]
+        for j in range(len(y)):
+            row[j] += factor * y[j]
+
+
+@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+def _sum_squares(flat: Array, sums: Array) -> None:
+    for i in range(len(sums)):
+        piece, total = flat[i * PIECE : (i + 1) * PIECE], 0.0
+        for j in range(len(piece)):
+            total += np.float64(piece[j]) * piece[j]
+        sums[i] = total
+
+
 def rank_one(a: Array, alpha: float, x: Array, y: Array) -> None:
-    _in_pieces(a, lambda rows: numpy_algebra.rank_one(a[rows], alpha, x[rows], y))
+    # Seen as one run of memory, a block's rows are contiguous, and their loop is vectorised.
+    stride, scaled = a.strides[0] // a.itemsize, alpha * x
+    flat = as_strided(a, ((len(x) - 1) * stride + len(y),), (a.itemsize,))
+    spread(lambda i, j: _add_outer(flat[i * stride :], stride, scaled[i:j], y), *_rows(a))
 
 
 def add(target: Array, source: Array, subtract: bool = False) -> None:
-    _in_pieces(target, lambda rows: numpy_algebra.add(target[rows], source[rows], subtract), LEAST)
+    spread(lambda i, j: numpy_algebra.add(target[i:j], source[i:j], subtract), *_rows(target))
 
 
 def copy(target: Array, source: Array, scale: float = 1.0) -> None:
-    _in_pieces(target, lambda rows: numpy_algebra.copy(target[rows], source[rows], scale), LEAST)
+    spread(lambda i, j: numpy_algebra.copy(target[i:j], source[i:j], scale), *_rows(target))
 
 
 def norm(a: Array, result: Array) -> None:
-    flat, safe = a.reshape(-1, 1), np.sqrt(np.finfo(a.dtype).tiny)
-
-    def length(rows: slice) -> float:
-        squares = np.square(flat[rows]).sum()
-        if safe < squares < math.inf:  # else the scaled sum is worth its two more passes
-            return math.sqrt(squares)
-        scaled = np.empty((), np.float64)
-        numpy_algebra.norm(flat[rows], scaled)
-        return float(scaled)
-
-    result[...] = math.hypot(*_in_pieces(flat, length))
+    flat, sums = a.reshape(-1), np.empty(math.ceil(a.size / PIECE))
+    spread(lambda i, j: _sum_squares(flat[i * PIECE :], sums[i:j]), len(sums), SMALL // PIECE)
+    if 1e-280 < (squares := sums.sum()) < math.inf:
+        result[...] = math.sqrt(squares)
+    else:  # even float64 cannot hold these squares
+        numpy_algebra.norm(a, result)
 
 
-def _in_pieces(matrix: Array, work: Callable[[slice], Result], piece: int = PIECE) -> list[Result]:
-    height = max(piece // matrix.shape[1], 1)
-
-    def share(start: int, stop: int) -> list[Result]:
-        with np.errstate(all="ignore"):  # each thread has its own setting
-            return [work(slice(i * height, (i + 1) * height)) for i in range(start, stop)]
-
-    shares = spread(share, math.ceil(len(matrix) / height), LEAST // piece)
-    return [result for results in shares for result in results]
+def _rows(matrix: Array) -> tuple[int, int]:
+    """How many there are, and the fewest that are worth a thread."""
+    return len(matrix), SMALL // matrix.shape[1]

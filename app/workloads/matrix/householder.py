@@ -88,19 +88,19 @@ class QrJob:
         info = np.finfo(self._dtype)
         safe, scale = float(info.tiny / info.eps), 1.0
         first, below = self._take(column, v, scale)
-        if below and not safe < math.hypot(first, below) < 1 / safe:
+        if not safe < math.hypot(first, below) < 1 / safe:
             # Near either end of the range, the division that follows would lose digits.
             scale = safe if math.hypot(first, below) > 1 else 1 / safe
             first, below = self._take(column, v, scale)
-        if not below:  # the zeros are there already
-            self._taus[j], v[:1] = 0.0, 0
+        column[1:] = 0
+        if not below:  # there is nothing to reflect
+            self._taus[j], v[:] = 0.0, 0
             return
         # The sign is the one that adds to `first`, as the other one would cancel it.
         diagonal = -math.copysign(math.hypot(first, below), first)
         self._taus[j] = (diagonal - first) / diagonal
         self._algebra.copy(v[:, None], v[:, None], 1 / (first - diagonal))
         v[:1] = 1
-        column[1:] = 0
         column[:1] = self._dtype.type(diagonal / scale)
         self._w.device[j, j : j + 1] = self._dtype.type((first - diagonal) / scale)
         self._apply(j, self._r.device[j:, j + 1 :], self._w.device[j, j + 1 :])

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from app.core.implementation import Cost, Implementation, Job, Precision
-from app.workloads.matrix import all_cores, numpy_algebra
+from app.workloads.matrix import numpy_algebra
 from app.workloads.matrix.householder import QrJob
 from app.workloads.matrix.jobs import DEVICE, HOST, Algebra, BandJob, Memory, Product
 from app.workloads.matrix.problem import PRODUCTS, Problem
@@ -44,6 +44,12 @@ def cost(problem: Problem) -> Cost:
 
 def _prepare(memory: Memory, algebra: Algebra, problem: Problem) -> Job:
     return (QrJob if problem.method.operation == "qr" else BandJob)(problem, memory, algebra)
+
+
+def _prepare_all_cores(problem: Problem) -> Job:
+    from app.workloads.matrix import all_cores
+
+    return _prepare(HOST, all_cores, problem)
 
 
 def _unless_spread(problem: Problem) -> str | None:
@@ -98,8 +104,8 @@ IMPLEMENTATIONS = (
     Implementation(
         "all-cores",
         "cpu",
-        "Each core takes its share of the rows, in pieces that fit its cache.",
-        partial(_prepare, HOST, all_cores),
+        "Each core takes its share of the rows, and passes over them once.",
+        _prepare_all_cores,
         _unless_spread,
         "app/workloads/matrix/all_cores.py",
     ),
@@ -135,7 +141,7 @@ IMPLEMENTATIONS = (
         "warp-tiles",
         ladder.WARP_TILES,
         ladder.warp_tiles,
-        Tile(128, 128, 8),
+        Tile(128, 128, 16),
         "Loads move four numbers, each warp has its own tile, and the next tiles load early.",
     ),
     Implementation(

@@ -4,6 +4,8 @@ import numpy as np
 
 from app.core.packing import Array
 
+SMALL = 2**18  # entries. One thread is through fewer before a second one has woken.
+
 
 def product(a: Array, b: Array, c: Array) -> None:
     np.matmul(a, b, out=c)
