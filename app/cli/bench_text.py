@@ -73,9 +73,9 @@ def print_reports(reports: Sequence[Report]) -> None:
 
 def _parts(report: Report, whole: bool) -> Iterator[RenderableType]:
     if report.results:
-        subject = ", ".join(report.inputs.values()) or report.preset or "these settings"
         title = workloads.TITLES.get(report.workload, report.workload)
-        yield Text(f"{title}, {subject}. {report.source}.", "bold")
+        names = filter(None, (title, report.preset, *report.inputs.values()))
+        yield Text(f"{', '.join(names)}. {report.source}.", "bold")
         if report.case != "call" and not report.own_verdict:
             yield f"{CASES[report.case]}."
         yield _bars(report)
@@ -122,7 +122,7 @@ def _bars(report: Report) -> Padding:
     def row(result: Measurement) -> Sequence[Cell]:
         best = result.using in (report.comparison.cpu, report.comparison.gpu)
         names = Text(result.using, "bold" if best else ""), result.device.upper()
-        if not result.total_s:
+        if not (result.total_s and chart.drawable(result.total_s)):
             state = "wrong" if result.correct is False else "skipped"
             return *names, Text(NOT_HERE if result.skipped == NOT_HERE else state, "dim")
         times = map(_time, (result.compute_s, result.upload_s, result.download_s, result.compile_s))

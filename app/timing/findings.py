@@ -27,8 +27,9 @@ class Machine(Packable):
     @property
     def title(self) -> str:
         """Such as "lab3: NVIDIA H100, 16 CPU cores"."""
-        parts = f"{self.gpu or 'no GPU'}, {counted(self.cores, 'CPU core')}"
-        return f"{self.host}: {parts}" if self.host else parts[0].upper() + parts[1:]
+        cores = counted(self.cores, "CPU core")
+        parts = f"{self.gpu}, {cores}" if self.gpu else f"{cores}, no GPU"
+        return f"{self.host}: {parts}" if self.host else parts
 
 
 class Comparison(Packable):

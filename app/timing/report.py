@@ -3,10 +3,11 @@
 from typing import Any
 
 from pydantic import Field
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from app.core.measurement import Measurement
 from app.core.packing import Packable
+from app.core.settings import Values
 from app.core.setup import SET, Setup
 from app.timing.findings import Comparison, KernelCheck, Machine, Pitfall, Roofline, Sweep
 from app.timing.request import Case
@@ -20,6 +21,11 @@ METHOD = (
     "The CPU may use every core. The verdict compares the best total of each side, at the same "
     "precision.",
 )
+
+
+def jsonable(values: Values) -> dict[str, Any]:
+    """Settings as they come back from a JSON file, which has no tuples and no infinity."""
+    return dict(from_json(to_json(values, inf_nan_mode="strings")))
 
 
 class Report(Packable):
@@ -55,7 +61,7 @@ class Report(Packable):
 
     def describes(self, setup: Setup) -> bool:
         """Whether it was measured with the settings and the file names of `setup`."""
-        values = to_jsonable_python(setup.current_values())
+        values = jsonable(setup.current_values())
         return (
             self.workload == setup.workload
             and all(name in values and values[name] == v for name, v in self.settings.items())

@@ -40,7 +40,9 @@ def bandwidth_text(bytes_per_s: float) -> str:
 def rate_text(operations_per_s: float) -> str:
     if operations_per_s >= 999.5e9:
         return f"{float(f'{operations_per_s / 1e12:.3g}'):,g} TFLOP/s"
-    return f"{operations_per_s / 1e9:.3g} GFLOP/s"
+    if operations_per_s >= 999.5e6:
+        return f"{operations_per_s / 1e9:.3g} GFLOP/s"
+    return f"{operations_per_s / 1e6:.3g} MFLOP/s"
 
 
 def _share(share: float) -> str:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from app import workloads
 from app.core.errors import UserError
 from app.core.measurement import Measurement
@@ -15,7 +13,7 @@ from app.core.setup import SET, Setup
 from app.timing import kernels, pitfalls, roofline, sweep, verdict
 from app.timing.findings import KernelCheck, Machine, SweepPoint
 from app.timing.link import Dropped, Lost
-from app.timing.report import Report
+from app.timing.report import Report, jsonable
 from app.timing.request import YOUR_KERNEL, Request
 from app.timing.wire import Call, Plan, Reply, Verb
 
@@ -70,7 +68,7 @@ class Task:
             workload=setup.workload,
             machine=machine,
             date=datetime.now(UTC).isoformat(timespec="seconds"),
-            settings=to_jsonable_python({k: v for k, v in setup.values.items() if k not in hidden}),
+            settings=jsonable({k: v for k, v in setup.values.items() if k not in hidden}),
             inputs={slot: data.origin.name for slot, data in setup.inputs.items()},
             edited=bool(setup.actions),
             case=self._request.case,

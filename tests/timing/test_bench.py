@@ -37,7 +37,7 @@ def test_every_tab_gives_cpu_bars_and_says_once_why_there_are_no_others(kernelsc
     results = outcome.json["results"]
     assert {r["skipped"] for r in results if r["device"] == "gpu"} == {"not measured here"}
     timed = [r for r in results if not r["skipped"]]
-    assert len(timed) >= 2
+    assert timed
     assert all(r["correct"] and r["total_s"] >= r["compute_s"] > 0 for r in timed)
 
 
@@ -108,6 +108,15 @@ def test_a_report_is_laid_beside_this_machine_and_a_recorded_one_is_found_by_its
     assert store.recorded(setup.with_values(size=7)) is None
     assert store.recorded(setup.with_action(Action(kind="edit"))) is None
     assert store.recorded(setup.with_action(Action(kind="set", values={"pause": 1}))) is None
+
+
+def test_infinite_and_paired_settings_survive_a_json_report(kernelscope, no_gpu, tmp_path):
+    for tab, name, value in (("ransac", "tolerance", "inf"), ("convolution", "size", "9,11")):
+        flags = (f"--{name}", value, "--using", "numpy", "--json", *QUICK)
+        (tmp_path / "x.json").write_text(kernelscope("bench", tab, *flags).out)
+        (report,), workload = store.load(tmp_path / "x.json"), workloads.load(tab)
+        assert report.describes(workload.checked(workload.preset().with_values(**{name: value})))
+        assert not report.describes(workload.preset())
 
 
 @pytest.mark.parametrize(

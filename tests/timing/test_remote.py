@@ -76,7 +76,7 @@ def test_the_bars_name_the_other_machine_and_the_data_travels(
     wrapped = f"echo Welcome; printf 'no line end'; nice {THERE}"
     flags = ("--on", "lab", "--remote-command", wrapped, "--using", "right,nan")
     outcome = kernelscope("bench", "toy", tmp_path / "mine.npy", *flags)
-    assert "lab: no GPU" in outcome.out
+    assert ". lab: " in outcome.out
     assert "square[0] is nan, and should be 9." in outcome.out
     assert "(right)" in outcome.out
 
