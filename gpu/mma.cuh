@@ -1,7 +1,7 @@
 // Tensor cores and asynchronous copies, as inline PTX. A file that uses these needs sm_80.
 //
 // A warp multiplies a 16 x K fragment A by a K x 8 fragment B, and adds that to a 16 x 8 fragment
-// C. K is 8 for TF32, and 16 for float16. With g = lane / 4 and t = lane % 4, a lane holds, in TF32:
+// C. K is 8 for TF32 and 16 for float16. With g = lane / 4 and t = lane % 4, a TF32 lane holds:
 //
 //   a[0] = A[g][t]    a[1] = A[g + 8][t]    a[2] = A[g][t + 4]    a[3] = A[g + 8][t + 4]
 //   b[0] = B[t][g]    b[1] = B[t + 4][g]

@@ -54,7 +54,7 @@ def warp_tiles(a: DeviceArray, b: DeviceArray, c: DeviceArray) -> None:
     def busiest(shape: dict[str, int]) -> int:
         """The elements that the busiest multiprocessor works out."""
         tiles = math.ceil(len(c) / shape["ROWS"]) * math.ceil(c.shape[1] / shape["COLUMNS"])
-        each = math.ceil(tiles / runtime.device().multiprocessors)
+        each: int = math.ceil(tiles / runtime.device().multiprocessors)
         return each * shape["ROWS"] * shape["COLUMNS"]
 
     large = c.itemsize == 4 and busiest(_LARGE) < _SMALL_SLOWDOWN * busiest(_SMALL)

@@ -7,6 +7,7 @@ from gpu.runtime import DeviceArray
 
 BAND = 128  # launches divide a product at multiples of this many rows
 MOST_ROWS = 2**20  # in one launch: a grid has at most 65,535 rows of blocks
+MOST_TERMS = 2**17  # one block goes through a whole sum, so a longer one could take seconds
 
 
 def layout(matrix: DeviceArray) -> tuple[bool, int]:

@@ -74,7 +74,9 @@ def test_each_transposed_form_of_the_product_is_exact(using, transpose, m, k, n)
 @products
 def test_a_block_product_leaves_the_rest_untouched(using):
     a, b, c = whole(133, 5), whole(5, 9), whole(140, 17)
-    result = result_of(using, dict(a=a, b=b, c=c), operation="block", block_row=3, block_column=5)
+    result = result_of(
+        using, {"a": a, "b": b, "c": c}, operation="block", block_row=3, block_column=5
+    )
     c[3:136, 5:14] = a @ b
     assert np.array_equal(result, c)
 
@@ -85,15 +87,17 @@ def test_a_block_product_leaves_the_rest_untouched(using):
 def test_the_updates_are_exact(using, precision, m, n):
     a, b, x, y = whole(m, n), whole(m, n, seed=1), whole(m, 1, seed=2), whole(n, 1, seed=3)
     cases = [
-        (dict(a=a, b=b), dict(operation="add"), a + b),
-        (dict(a=a, b=b), dict(operation="subtract"), a - b),
-        (dict(a=a), dict(operation="copy"), a),
-        (dict(a=a, x=x, y=y), dict(operation="rank-one", alpha=-2), a - 2 * x @ y.T),
+        ({"a": a, "b": b}, {"operation": "add"}, a + b),
+        ({"a": a, "b": b}, {"operation": "subtract"}, a - b),
+        ({"a": a}, {"operation": "copy"}, a),
+        ({"a": a, "x": x, "y": y}, {"operation": "rank-one", "alpha": -2}, a - 2 * x @ y.T),
     ]
     if using.name != "all-cores":
-        scalars = dict(operation="matrix-vector", alpha=3, beta=-0.5)
-        cases.append((dict(a=a, x=y, y=x), scalars, 3 * a @ y - 0.5 * x))
-        cases.append((dict(a=a, x=x, y=y), scalars | {"transpose": "A"}, 3 * a.T @ x - 0.5 * y))
+        scalars = {"operation": "matrix-vector", "alpha": 3, "beta": -0.5}
+        cases.append(({"a": a, "x": y, "y": x}, scalars, 3 * a @ y - 0.5 * x))
+        cases.append(
+            ({"a": a, "x": x, "y": y}, scalars | {"transpose": "A"}, 3 * a.T @ x - 0.5 * y)
+        )
     for operands, values, wanted in cases:
         assert np.array_equal(result_of(using, operands, precision=precision, **values), wanted)
 
@@ -106,7 +110,7 @@ def test_the_updates_are_exact(using, precision, m, n):
 )  # fmt: skip
 def test_the_norm_neither_overflows_nor_vanishes(using, precision, scale):
     a = np.tile([[3.0, -4.0]], (400 * 400, 1)) * scale
-    result = result_of(using, dict(a=a), operation="norm", precision=precision)
+    result = result_of(using, {"a": a}, operation="norm", precision=precision)
     assert result.item() == pytest.approx(5 * 400 * scale, rel=2e-6, abs=0)
 
 
@@ -135,7 +139,7 @@ def with_zero_columns():
 )
 def test_qr_rebuilds_a_from_orthonormal_columns(using, precision, a):
     q, r = (
-        x.astype(float) for x in result_of(using, dict(a=a), operation="qr", precision=precision)
+        x.astype(float) for x in result_of(using, {"a": a}, operation="qr", precision=precision)
     )
     a, bound = np.asarray(a, precision).astype(float), 100 * np.finfo(precision).eps
     assert np.linalg.norm(q @ r - a) <= bound * np.linalg.norm(a)
@@ -146,7 +150,7 @@ def test_qr_rebuilds_a_from_orthonormal_columns(using, precision, a):
 @libraries
 def test_qr_agrees_with_lapack(using):
     a = whole(12, 5)
-    q, r = result_of(using, dict(a=a), operation="qr", precision="float64")
+    q, r = result_of(using, {"a": a}, operation="qr", precision="float64")
     for ours, lapack in zip((q, r), np.linalg.qr(a), strict=True):
         np.testing.assert_allclose(ours, lapack, atol=1e-12)
 
@@ -193,7 +197,7 @@ def hard_operands(kind):
 )
 def test_split_products_keep_float32s_accuracy(using, kind):
     a, b = hard_operands(kind)
-    assert worst_error(result_of(using, dict(a=a, b=b)), a, b) < 6 * np.finfo("f4").eps
+    assert worst_error(result_of(using, {"a": a, "b": b}), a, b) < 6 * np.finfo("f4").eps
 
 
 @pytest.mark.parametrize("using", each(lambda one: one.reduced))
@@ -212,6 +216,6 @@ def test_rounded_products_are_labelled_with_their_error(using):
 )
 def test_large_products_fill_every_tile(using, size, inner, columns, transpose):
     a, b = whole(size, inner).astype("f4"), whole(inner, columns).astype("f4")
-    stored = dict(a=a.T, b=b.T) if transpose == "both" else dict(a=a, b=b)
+    stored = {"a": a.T, "b": b.T} if transpose == "both" else {"a": a, "b": b}
     with runtime.guarded():
         assert np.array_equal(result_of(using, stored, transpose=transpose), a @ b)

@@ -4,6 +4,7 @@ The update and the norm are compiled, so that each makes one pass and needs no t
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,11 +16,12 @@ from app.workloads.matrix import numpy_algebra
 from app.workloads.matrix.numpy_algebra import SMALL
 
 PIECE = 2**10  # entries that are summed in a row. The pieces' sums are then added in pairs.
+_compiled: Any = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
 
 product, matrix_vector = numpy_algebra.product, numpy_algebra.matrix_vector
 
 
-@njit(nogil=True, cache=True)
+@_compiled
 def _add_outer(flat: Array, stride: int, x: Array, y: Array) -> None:
     for i in range(len(x)):
         row, factor = flat[i * stride : i * stride + len(y)], x[i]
@@ -27,7 +29,7 @@ def _add_outer(flat: Array, stride: int, x: Array, y: Array) -> None:
             row[j] += factor * y[j]
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+@_compiled
 def _sum_squares(flat: Array, sums: Array) -> None:
     for i in range(len(sums)):
         piece, total = flat[i * PIECE : (i + 1) * PIECE], 0.0

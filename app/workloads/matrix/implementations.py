@@ -10,6 +10,7 @@ from app.workloads.matrix.jobs import DEVICE, HOST, Algebra, BandJob, Memory, Pr
 from app.workloads.matrix.problem import PRODUCTS, Problem
 from gpu.matrix import cublas, ladder, tensor_cores
 from gpu.matrix.tensor_cores import ROUNDED, SPLIT, WARPGROUPS, TensorProduct
+from gpu.matrix.views import MOST_TERMS
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def _unless_spread(problem: Problem) -> str | None:
 
 
 def _unless_product(problem: Problem) -> str | None:
-    return None if problem.method.operation in PRODUCTS else "It only multiplies matrices."
+    if problem.method.operation not in PRODUCTS:
+        return "It only multiplies matrices."
+    too_long = f"It cannot share a sum among blocks, and so takes {MOST_TERMS:,} terms at most."
+    return too_long if problem.terms > MOST_TERMS else None
 
 
 def _unless_float32_product(problem: Problem) -> str | None:
