@@ -26,7 +26,7 @@ class LogScale:
         """Whole decades, from far enough below the least value that its bar can be seen."""
         powers = [math.log10(value) for value in values if drawable(value) and value] or [-3.0]
         low = math.floor(min(powers) - 0.3)
-        return cls(10.0**low, 10.0 ** max(math.ceil(max(powers)), low + 2))
+        return cls(10.0**low, 10.0 ** max(math.ceil(max(powers)), low + 1))
 
     @classmethod
     def around(cls, values: Iterable[float | None], margin: float = 0.07) -> "LogScale":
@@ -86,9 +86,9 @@ def split_text(result: Measurement) -> str:
 def timing_text(report: Report | None, using: str) -> str:
     """One implementation's times in a sentence, or nothing if it has none."""
     result = report.result(using) if report else None
-    if not (result and result.total_s and result.compute_s):
+    if not (report and result and result.total_s and result.compute_s):
         return ""
-    if result.device == "cpu" or result.total_s <= result.compute_s:
+    if result.device == "cpu" or report.own_verdict or result.total_s <= result.compute_s:
         return f"It takes {total_text(result)}."
     return f"Total {total_text(result)}, of which compute {time_text(result.compute_s)}."
 

@@ -30,11 +30,15 @@ class Curve:
 
 @dataclass(frozen=True)
 class Limit:
-    """A straight line, with its name written along it."""
+    """A straight line, with its name written along it or at its end."""
 
     name: str
     start: Point
     end: Point
+
+    @property
+    def level(self) -> bool:
+        return self.start[1] == self.end[1]
 
 
 @dataclass(frozen=True)
@@ -114,8 +118,8 @@ def _best_curves(report: Report, sweep: Sweep) -> list[Curve]:
             for point in sweep.points
             if (result := best(point.results, device, report.reduced, clock))
         ]
-        names = {result.using for _, result in found}
-        name = f"{device.upper()}: {min(names) if len(names) == 1 else 'the best at each value'}"
+        names = dict.fromkeys(result.using for _, result in found)
+        name = f"{device.upper()}: {' or '.join(names)}" if len(names) < 3 else device.upper()
         points = _drawable([(value, getattr(result, clock)) for value, result in found])
         if clock == "compute_s":
             return Curve("GPU, compute alone", DEVICE_HUES[device], points, dashed=True)
@@ -149,7 +153,11 @@ def roofline_devices(roofline: Roofline) -> list[Device]:
 
 def roofline_figure(report: Report, roofline: Roofline, device: Device) -> Figure:
     limits = tuple(
-        Limit(roof.label.removeprefix(f"{device.upper()} "), roof.start, roof.end)
+        Limit(
+            roof.label.removeprefix(f"{device.upper()} ").replace(" on tensor cores", " tensor"),
+            roof.start,
+            roof.end,
+        )
         for roof in roofline.roofs
         if roof.device == device and all(map(drawable, (*roof.start, *roof.end)))
     )
@@ -161,11 +169,13 @@ def roofline_figure(report: Report, roofline: Roofline, device: Device) -> Figur
     )
     corners = [end for limit in limits for end in (limit.start, limit.end)]
     corners += [spot.at for spot in spots]
+    ends = {limit.end for limit in limits if limit.level}
+    x = LogScale.around((x for x, y in corners if (x, y) not in ends), 0.005)
     return Figure(
         _titled(f"Roofline of the {device.upper()}", report),
         roofline.x_label,
         roofline.y_label,
-        LogScale.around((x for x, _ in corners), 0.005),
+        LogScale(x.low, x.high * (x.high / x.low) ** 0.75),  # with room for the roofs' names
         LogScale.around(y for _, y in corners),
         limits=limits,
         spots=spots,

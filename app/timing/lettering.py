@@ -50,49 +50,74 @@ class Canvas:
         x, y = self.figure.x.place(point[0]), self.figure.y.place(point[1])
         return x * self.width, (1 - y) * self.height
 
-    def lettering(self) -> list[Text]:
-        figure = self.figure
-        taken = [Box(x - 6, y, 12, 12) for x, y in (self.pixel(spot.at) for spot in figure.spots)]
-        paths = [(limit.start, limit.end) for limit in figure.limits]
-        paths += [pair for curve in figure.curves for pair in pairwise(curve.points)]
-        for start, end in paths:
-            taken += _dots(self.pixel(start), self.pixel(end), 2)
-        texts = []
-        for limit in figure.limits:
+    def lines(self) -> list[tuple[Point, Point]]:
+        """The limits. The level ones run on to a column at the right, which holds their names."""
+        names = (limit.name for limit in self.figure.limits if limit.level)
+        edge = self.width - max(map(self.measure, names), default=0) - 2 * CLEARANCE
+        found = []
+        for limit in self.figure.limits:
             start, end = sorted((self.pixel(limit.start), self.pixel(limit.end)))
-            texts.append(self._along(limit.name, start, end, taken))
+            found.append((start, (max(edge, start[0]), end[1]) if limit.level else end))
+        return found
+
+    def lettering(self) -> list[Text]:
+        figure, limits = self.figure, list(zip(self.figure.limits, self.lines(), strict=True))
+        taken = [
+            Box(x - CLEARANCE + 1, y, 2 * CLEARANCE - 2, 12)
+            for x, y in (self.pixel(spot.at) for spot in figure.spots)
+        ]
+        paths = [line for _, line in limits]
+        paths += [pair for c in figure.curves for pair in pairwise(map(self.pixel, c.points))]
+        for start, end in paths:
+            taken += _dots(start, end, 2)
+        ends = sorted((end[1], end[0], limit.name) for limit, (_, end) in limits if limit.level)
+        texts = []
+        for (y, x, name), place in zip(ends, self._spread([end[0] for end in ends]), strict=True):
+            leader = (x, y), (x + CLEARANCE, place)
+            texts.append(Text(name, "muted", (x + CLEARANCE + 3, place), leader=leader))
+            taken.append(Box(x, place, self.width - x, self.line))
+        texts += [self._along(each.name, *line, taken) for each, line in limits if not each.level]
         for spot in sorted(figure.spots, key=lambda each: -each.at[1]):
             texts.append(self._beside(spot.name, spot.hue, self.pixel(spot.at), taken))
         return texts
 
+    def _spread(self, heights: Sequence[float]) -> list[float]:
+        """The ascending `heights`, pushed apart until a line of text fits on each."""
+        places = list(heights)
+        for _ in range(5 * len(places)):
+            for index in range(len(places) - 1):
+                push = max(self.line - (places[index + 1] - places[index]), 0) / 2
+                places[index] = max(places[index] - push, self.line / 2)
+                places[index + 1] += push
+        return places
+
     def _along(self, words: str, start: Point, end: Point, taken: list[Box]) -> Text:
-        """Above or below a line: near the right end of a level one, and the left of a slope."""
+        """Above or below a slope, near its left end."""
         width, length = self.measure(words), math.dist(start, end)
         angle = math.atan2(end[1] - start[1], end[0] - start[0])
         cos, sin = math.cos(angle), math.sin(angle)
-        options = []
-        for step in range(8):
-            from_end = 4 + step * max(length - width - 8, 0) / 7
-            along = length - width - from_end if abs(angle) < 0.01 else from_end
-            for lift in (0.65 * self.line, -0.65 * self.line):
-                at = start[0] + along * cos + lift * sin, start[1] + along * sin - lift * cos
-                tail = at[0] + width * cos, at[1] + width * sin
-                options.append((at, _dots(at, tail, self.line * 0.7)))
-        boxes = self._clearest([boxes for _, boxes in options], taken)
+        places = [
+            (start[0] + along * cos + lift * sin, start[1] + along * sin - lift * cos)
+            for along in (6 + step * max(length - width - 8, 0) / 5 for step in range(6))
+            for lift in (0.7 * self.line, -0.7 * self.line)
+        ]
+        options = [
+            _dots(at, (at[0] + width * cos, at[1] + width * sin), self.line / 2) for at in places
+        ]
+        boxes = self._clearest(options, taken)
         taken += boxes
-        at = next(at for at, its in options if its is boxes)
-        return Text(words, "muted", at, math.degrees(angle))
+        return Text(words, "muted", places[options.index(boxes)], math.degrees(angle))
 
     def _beside(self, words: str, hue: str, point: Point, taken: list[Box]) -> Text:
         box = self._clearest([[b] for b in self._places(point, self.measure(words))], taken)[0]
-        taken.append(box)
+        taken.append(Box(box.x - 8, box.y, box.width + 16, box.height))
         edge = box.x - 2 if box.x > point[0] else box.x + box.width + 2
-        far = abs(box.y - point[1]) > 0.8 * self.line
+        far = abs(box.y - point[1]) > 1
         return Text(words, hue, (box.x, box.y), leader=(point, (edge, box.y)) if far else None)
 
     def _places(self, point: Point, width: float) -> Iterator[Box]:
         for step in sorted(range(-14, 15), key=abs):
-            gap = CLEARANCE + min(abs(step), 4) * 2
+            gap = CLEARANCE + (10 + abs(step) if step else 0)
             for x in (point[0] + gap, point[0] - gap - width):
                 yield Box(x, point[1] + step * self.line / 2, width, self.line * 0.95)
 

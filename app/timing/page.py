@@ -73,4 +73,5 @@ def _settings(report: Report) -> list[tuple[str, str]]:
 
 def _has_others(report: Report) -> bool:
     """Whether its sweep holds more than the best of each side."""
-    return bool(report.sweep and not report.own_verdict and len(report.sweep.series()) > 2)
+    points = report.sweep.points if report.sweep and not report.own_verdict else ()
+    return any(len({r.device for r in p.results}) < len(p.results) for p in points)

@@ -1,10 +1,13 @@
 """Reading, comparing and editing kernels."""
 
+import re
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QMessageBox
 
+from app import workloads
 from app.timing import kernels, tasks
 from app.timing.kept import Kept
 from app.timing.request import YOUR_KERNEL
@@ -56,7 +59,7 @@ def test_return_and_tab_indent_and_escape_frees_the_tab_key(editor, qtbot):
     editor.moveCursor(QTextCursor.MoveOperation.End)
     for key in (Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_B, Qt.Key.Key_Backtab):
         qtbot.keyClick(editor, key)
-    assert editor.toPlainText() == "if (a) {\n    b"
+    assert editor.toPlainText() == "if (a) {\n  b"
     qtbot.keyClick(editor, Qt.Key.Key_Escape)
     assert editor.tabChangesFocus()
 
@@ -73,6 +76,20 @@ def test_the_page_follows_the_live_run_and_compares_with_the_kernel_before(open_
     assert set(page.reader.signs.values()) == {"+", "−"}
     page.copy.click()
     assert panel.kept().kernel == kernels.copy_of(tensor, last.name)
+
+
+@pytest.mark.parametrize("name", workloads.TITLES)
+def test_every_source_can_be_read_with_the_headers_that_it_includes(open_panel, name):
+    workload = workloads.load(name)
+    page = open_panel(workload, active=False).open_page("Code")
+    for each in workload.implementations:
+        activate(page.picker, each.name)
+        text = page.reader.toPlainText()
+        assert text == kernels.source_of(each) != ""
+        for header in re.findall(r'#include "(.+)"', text):
+            index = page.file.findText(f"/{header}", Qt.MatchFlag.MatchEndsWith)
+            activate(page.file, page.file.itemData(index))
+            assert "#pragma once" in page.reader.toPlainText()
 
 
 def test_compiler_errors_show_at_their_lines_while_typing(measured, qtbot, own_home):

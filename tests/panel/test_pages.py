@@ -70,8 +70,8 @@ def test_without_a_gpu_the_shipped_report_stands_beside_the_bars(
     assert not any(each.device == "gpu" and each.total_s for each in panel.measurements())
 
 
-def test_the_keyboard_picks_a_bar_and_opens_its_code(open_panel, tensor, qtbot):
-    panel = open_panel(tensor, active=False)
+def test_the_keyboard_picks_a_bar_and_opens_its_code(measured, tensor, qtbot):
+    panel = measured
     bars, second = panel.open_page("Bars").bars, tensor.implementations[1]
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Down):
         qtbot.keyClick(bars, key)
@@ -170,3 +170,14 @@ def test_pitfalls_set_each_wrong_claim_under_the_right_one(recorded):
         "The CPU is 100× faster.",
         "The GPU is 80× faster.",
     ]
+
+
+def test_tab_walks_from_the_page_names_through_the_page_to_the_footer(recorded):
+    page = recorded.open_page("Sweep")
+    recorded.tabs.setFocus()
+    visited = []
+    for _ in range(6):
+        recorded.focusNextChild()
+        visited.append(recorded.focusWidget())
+    controls = [page.plot, page.setting, page.button, page.every, recorded.footer.source]
+    assert visited == [*controls, recorded.tabs]

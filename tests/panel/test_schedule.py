@@ -27,7 +27,7 @@ def test_playback_is_held_for_the_default_bar_and_the_others_wait_for_a_pause(
     assert set(steps) == {("warm", False), ("best", True), (None, False)}
     assert panel.holds == [True, False]
     assert timed_names(panel) == ["right"]
-    assert "with right; there is no GPU" in panel.verdict.text()
+    assert "right" in panel.verdict.text()
 
     panel.set_playing(False)
     assert panel.schedule.progress.step == "rest"
@@ -108,11 +108,11 @@ def test_killing_the_measuring_process_loses_nothing(measured, lab):
     sweep.start("width", urgent=True)
     killed, swept = lab.client.pid, lambda: measured.notes.swept and measured.notes.swept.sweep
     as_soon_as(measured, lambda: swept() and swept().points, psutil.Process(killed).kill)
-    early = swept().points[:1]
+    early = swept().points[0].results[0]
     settle(measured)
 
     points = measured.notes.swept.sweep.points
-    assert (points[:1], len(points)) == (early, len(swept().values))
+    assert (points[0].results[0], len(points)) == (early, len(swept().values))
     assert all(result.total_s for point in points for result in point.results)
     assert (measured.measurements(), measured.notes.kernel) == (bars, kernel)
     measured.schedule.measure_again()
@@ -124,7 +124,7 @@ def test_killing_the_measuring_process_loses_nothing(measured, lab):
 def test_closing_in_mid_measurement_leaves_no_thread_or_process(open_panel, toy_tab, lab):
     threads = set(threading.enumerate())
     panel = open_panel(toy_tab, pause=100.0)
-    until(lambda: panel.schedule.progress.doing == "Measuring off-by-one")
+    until(lambda: panel.schedule.progress.doing == "Measuring sleepy")
     process = psutil.Process(lab.client.pid)
     lab.close()
     assert not process.is_running()

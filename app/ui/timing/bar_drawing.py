@@ -66,16 +66,22 @@ class BarDrawing(pg.GraphicsWidget):
         return math.ceil(self._fixed_height() + len(self.rows) * (self._line * spacing + 1))
 
     def _note_height(self, row: Row) -> float:
-        return self._line * 0.85 if self.detailed and row.timed and row.note else 0
+        return self._line * 0.9 if self.detailed and row.timed and row.note else 0
+
+    def _caption_height(self) -> float:
+        """A machine's name stands beside its few folded rows, and above its unfolded ones."""
+        return self._line + 2 if self.detailed and len(self.groups) > 1 else 0
 
     def _fixed_height(self) -> float:
-        return self._line + 3 + 5 * (len(self.groups) - 1) + sum(map(self._note_height, self.rows))
+        between = (self._caption_height() + 5) * len(self.groups)
+        return self._line - 2 + between + sum(map(self._note_height, self.rows))
 
     def row_areas(self) -> list[QRectF]:
         spare = (self.height() - self._fixed_height()) / max(len(self.rows), 1)
-        pitch = max(self._line + 1, min(spare, self._line * (1.55 if self.detailed else 2)))
+        pitch = max(self._line + 1, min(spare, self._line * (1.6 if self.detailed else 2.3)))
         areas, top = [], self._line + 2
         for group in self.groups:
+            top += self._caption_height()
             for row in group.rows:
                 areas.append(QRectF(0, top, self.width(), pitch + self._note_height(row)))
                 top = areas[-1].bottom()
@@ -86,7 +92,8 @@ class BarDrawing(pg.GraphicsWidget):
         _, bold, small = (QFontMetricsF(font).horizontalAdvance for font in self._fonts)
         width, em = self.width() - 4, self._line
         captions = [max(small(each.title), small(each.machine)) for each in self.groups]
-        device = 4 + (min(max(captions) + em, width * 0.22) if len(captions) > 1 else 0)
+        beside = len(captions) > 1 and not self.detailed
+        device = 4 + (min(max(captions) + em, width * 0.22) if beside else 0)
         name = device + small("GPU") + em * 0.7
         names = max((bold(row.using) for row in self.rows), default=0)
         bar = name + min(max(names, 6 * em), width * 0.25) + em
@@ -94,7 +101,7 @@ class BarDrawing(pg.GraphicsWidget):
         one_off = width - (figure if self.detailed and room > 44 * em else 0)
         compute = one_off - (figure if room > 36 * em else 0)
         legend = sum(small(part) + em * 1.15 for part in PART_HUES)
-        strip = compute - min(legend, room * 0.45)
+        strip = compute - min(legend, room * 0.5)
         if not self.split:
             strip = compute = one_off = width
         bar_end = strip - bold("≈ 88.8 ms") - em
@@ -116,7 +123,9 @@ class BarDrawing(pg.GraphicsWidget):
         for group in self.groups:
             its_areas = [next(places) for _ in group.rows]
             if len(self.groups) > 1:
-                self._paint_caption(painter, columns, group, its_areas[0].top())
+                self._paint_caption(
+                    painter, columns, group, its_areas[0].top() - self._caption_height()
+                )
             for index, (row, area) in enumerate(zip(group.rows, its_areas, strict=True)):
                 area = area.adjusted(0, 0, 0, -self._note_height(row))
                 first = not index or group.rows[index - 1].device != row.device
@@ -163,11 +172,16 @@ class BarDrawing(pg.GraphicsWidget):
         if group is not self.groups[0]:
             painter.setPen(QColor(colours.border))
             painter.drawLine(QPointF(0, round(top) - 2.5), QPointF(self.width(), round(top) - 2.5))
-        area = QRectF(4, top + 2, columns.device - 12, self._line)
-        write(painter, area, group.title, theme.font(0.88, bold=True), colours.text, LEFT)
-        write(
-            painter, area.translated(0, self._line - 1), group.machine, small, colours.muted, LEFT
+        bold = theme.font(0.88, bold=True)
+        area = QRectF(
+            4, top + 2, self.width() if self.detailed else columns.device - 12, self._line
         )
+        write(painter, area, group.title, bold, colours.text, LEFT)
+        if self.detailed:
+            area.setLeft(QFontMetricsF(bold).horizontalAdvance(group.title) + self._line)
+        else:
+            area.translate(0, self._line - 1)
+        write(painter, area, group.machine, small, colours.muted, LEFT)
 
     def _paint_name(
         self, painter: QPainter, columns: Columns, row: Row, area: QRectF, first: bool
@@ -197,7 +211,7 @@ class BarDrawing(pg.GraphicsWidget):
             write(painter, words, row.note or "…", small, colour, LEFT)
             return
         if height := self._note_height(row):
-            words.setRect(words.left(), area.bottom() - 3, words.width(), height)
+            words.setRect(words.left(), area.bottom() - 2, words.width(), height)
             write(painter, words, row.note, small, colours.muted, LEFT)
 
         def x_of(seconds: float | None) -> float:

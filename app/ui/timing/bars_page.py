@@ -36,18 +36,15 @@ class BarsPage(Page):
             split=self.notes.workload.race,
         )
         reports = (self.notes.report, *self.notes.recordings(), self.notes.old)
-        mixed = (r for r in reports if r and any(m.reduced and m.total_s for m in r.results))
-        report = next(mixed, None) if self.unfolded else None
-        if report:
+        figures = (error_figure(report) for report in reports if report and self.unfolded)
+        figure = next(filter(None, figures), None)
+        if figure:
             if not self.error_plot:
-                self.error_plot = FigurePlot("Error against time")
+                self.error_plot = FigurePlot(figure.title)
                 self.row.addWidget(self.error_plot, 3)
-            if figure := error_figure(report):
-                self.error_plot.show_figure(figure)
-            else:
-                self.error_plot.show_note("These inputs lose nothing at a lower precision.")
+            self.error_plot.show_figure(figure)
         if self.error_plot:
-            self.error_plot.setVisible(report is not None)
+            self.error_plot.setVisible(figure is not None)
 
     def _follow(self, row: Row | None) -> None:
         """Keep the row that is pointed at in sight, and ring it in the plot."""

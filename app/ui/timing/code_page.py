@@ -1,7 +1,6 @@
 """An implementation's source, its difference from the one before, and the user's own kernel."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any, Literal
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
@@ -22,6 +21,7 @@ from app.timing.chart import timing_text
 from app.timing.report import Report
 from app.timing.request import YOUR_KERNEL, UserKernel
 from app.ui.labels import label, tip
+from app.ui.timing import sources
 from app.ui.timing.editor import Editor
 from app.ui.timing.kernel_tools import KernelTools
 from app.ui.timing.page import Page, offer, picker
@@ -36,13 +36,14 @@ class CodePage(Page):
     def __init__(self, schedule: Schedule) -> None:
         super().__init__(schedule)
         self.picker = picker("implementation", "The implementation whose source is shown.")
+        self.file = picker("file", "The kernel's own file, or a header that it includes.")
         self.reader, self.draft, self.tools = Editor(), Editor(), KernelTools()
         self.idea, self.timing = label(wrap=True), label(role="muted", wrap=True)
         self.difference = QCheckBox()
         self.copy, self.exercise = QPushButton("Edit a copy"), QPushButton("Start the exercise")
         tip(self.exercise, "Write the kernel yourself, from its signature and an empty body.")
         self._chosen: str | None = None  # None follows the live run
-        self._read: tuple[str, bool] | None = None
+        self._read: tuple[str, ...] = ()  # the files in the reader
         self._drafted: UserKernel | None = None
         self._marked: object = None
 
@@ -59,6 +60,7 @@ class CodePage(Page):
             self._editors.addWidget(editor)
             self._sides.addWidget(tools)
         side.addWidget(self.picker)
+        side.addWidget(self.file)
         side.addWidget(self._sides)
         self.row.addWidget(self._editors, 5)
         self.row.addLayout(side, 2)
@@ -66,6 +68,7 @@ class CodePage(Page):
         self._typing = QTimer(self, singleShot=True, interval=COMPILE_REST_MS)
         self._typing.timeout.connect(lambda: self._order("compile"))
         self.picker.activated.connect(lambda: self.choose(self.picker.currentData()))
+        self.file.activated.connect(lambda: self.refresh(None))
         self.difference.clicked.connect(lambda: self.refresh(None))
         self.copy.clicked.connect(lambda: self._begin(self.picker.currentData()))
         self.exercise.clicked.connect(lambda: self._begin(None))
@@ -80,6 +83,7 @@ class CodePage(Page):
 
     def choose(self, using: str) -> None:
         self._chosen = using
+        self.file.setCurrentIndex(0)
         self.refresh(None)
 
     def refresh(self, recording: Report | None) -> None:
@@ -88,17 +92,25 @@ class CodePage(Page):
         items = [(f"{each.device.upper()}: {each.name}", each.name) for each in every]
         items += [("Your kernel", YOUR_KERNEL)] if notes.kernel else []
         offer(self.picker, items, self._chosen or (YOUR_KERNEL if notes.kernel else notes.using))
-        own = self.picker.currentData() == YOUR_KERNEL
-        self._editors.setCurrentIndex(own)
-        self._sides.setCurrentIndex(own)
-        if own and notes.kernel:
-            self._show_draft(notes.kernel)
+        kernel = notes.kernel if self.picker.currentData() == YOUR_KERNEL else None
+        shown = _named(every, kernel.using if kernel else self.picker.currentData())
+        files = [shown.source, *sources.headers_of(shown.source)]
+        offer(self.file, [(name, name) for name in files], self.file.currentData())
+        self.file.setVisible(len(files) > 1)
+        header = self.file.currentData() if self.file.currentIndex() else None
+        self._editors.setCurrentIndex(bool(kernel and not header))
+        self._sides.setCurrentIndex(bool(kernel))
+        before = None if kernel or header else sources.before(every, shown)
+        if kernel:
+            self._show_draft(kernel)
         else:
-            self._show_source(notes.workload.implementation(self.picker.currentData()))
+            self._describe(shown, before)
+        if before and self.difference.isChecked():
+            self._show_files(before.source, shown.source)
+        elif header or not kernel:
+            self._show_files(header or shown.source)
 
-    def _show_source(self, shown: Implementation[Any]) -> None:
-        before = _before(self.notes.workload.implementations, shown)
-        comparing = before is not None and self.difference.isChecked()
+    def _describe(self, shown: Implementation[Any], before: Implementation[Any] | None) -> None:
         self.idea.setText(shown.idea)
         self.timing.setText(timing_text(self.notes.report, shown.name))
         self.difference.setVisible(before is not None)
@@ -107,15 +119,17 @@ class CodePage(Page):
         why_not = "Only an implementation with a CUDA kernel of its own can be edited."
         what = "Change this kernel, have it verified, and see its bar."
         tip(self.copy, what if kernels.editable(shown) else why_not)
-        if self._read == (shown.name, comparing):
-            return
-        self._read = shown.name, comparing
-        language = "cuda" if shown.source.endswith(".cu") else "python"
-        if before and comparing:
-            texts = kernels.source_of(before), kernels.source_of(shown)
-            self.reader.show_difference(*texts, language)
-        else:
-            self.reader.show_source(kernels.source_of(shown), language)
+
+    def _show_files(self, *names: str) -> None:
+        """One file, or the difference between two."""
+        if names != self._read:
+            self._read = names
+            *old, new = map(sources.read, names)
+            language = "python" if names[-1].endswith(".py") else "cuda"
+            if old:
+                self.reader.show_difference(old[0], new, language)
+            else:
+                self.reader.show_source(new, language)
 
     def _show_draft(self, kernel: UserKernel) -> None:
         notes = self.notes
@@ -144,6 +158,8 @@ class CodePage(Page):
         if self._may_lose_draft():
             self._replace(kernel)
             self.draft.setFocus()
+            if not using:
+                self.draft.go_to(self.draft.blockCount() - 1)
 
     def _discard(self) -> None:
         if self._may_lose_draft():
@@ -163,6 +179,7 @@ class CodePage(Page):
 
     def _replace(self, kernel: UserKernel | None) -> None:
         self._typing.stop()
+        self.file.setCurrentIndex(0)
         self.notes.kernel, self._chosen = kernel, None
         self.schedule.withdraw_kernel()
         self.edited.emit()
@@ -194,18 +211,11 @@ class CodePage(Page):
             self.schedule.order_kernel(step, self.notes.kernel)
 
     def _go_to(self, line: int) -> None:
+        self.choose(YOUR_KERNEL)
         self.draft.go_to(line)
         self.draft.setFocus()
 
 
-def _before(
-    every: Sequence[Implementation[Any]], shown: Implementation[Any]
-) -> Implementation[Any] | None:
-    """The nearest plainer implementation on the same device whose source can be compared."""
-    alike = [
-        each
-        for each in takewhile(lambda each: each is not shown, every)
-        if each.device == shown.device and each.source != shown.source
-        if kernels.editable(each) == kernels.editable(shown)
-    ]
-    return alike[-1] if alike else None
+def _named(every: Sequence[Implementation[Any]], using: str) -> Implementation[Any]:
+    """An experiment file may hold a kernel for an implementation that is no more."""
+    return next((each for each in every if each.name == using), every[0])

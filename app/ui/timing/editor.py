@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from app.ui import theme
 
-INDENT = "    "
+INDENT = "  "  # as in the kernels
 REST_MS = 400  # after the last key, before the whole text is read again
 Spans = list[tuple[int, int, QColor]]  # start, length and colour, within a line
 
@@ -104,6 +104,10 @@ class Editor(QPlainTextEdit):
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance(INDENT))
         self.setAccessibleName("Source code")
+        self.setStyleSheet(
+            f"QPlainTextEdit {{ border: 1px solid {theme.current().border} }}"
+            f"QPlainTextEdit:focus {{ border-color: {theme.current().blue} }}"
+        )
         self.signs: dict[int, str] = {}  # by line, from 1: + for added, − for removed, ! for wrong
         self._numbers: list[str] | None = (
             None  # in a difference, each line's number in the new text

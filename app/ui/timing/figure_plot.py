@@ -54,8 +54,8 @@ class Marks(pg.GraphicsObject):
             painter.setPen(pg.mkPen(colours.muted, dash=[2, 3]))
             painter.drawLine(QPointF(x, 0), QPointF(x, canvas.height))
         painter.setPen(pg.mkPen(colours.muted, width=1.5))
-        for limit in canvas.figure.limits:
-            painter.drawLine(QPointF(*canvas.pixel(limit.start)), QPointF(*canvas.pixel(limit.end)))
+        for start, end in canvas.lines():
+            painter.drawLine(QPointF(*start), QPointF(*end))
         if self._texts is None:
             self._texts = canvas.lettering()
         for text in self._texts:
@@ -71,7 +71,7 @@ class Marks(pg.GraphicsObject):
 
     def _write(self, painter: QPainter, text: Text, line: float) -> None:
         if text.leader:
-            painter.setPen(pg.mkPen(theme.faded(hue(text.hue), 0.45)))
+            painter.setPen(pg.mkPen(theme.faded(hue(text.hue), 0.7)))
             painter.drawLine(*(QPointF(*end) for end in text.leader))
         painter.save()
         painter.translate(*text.at)

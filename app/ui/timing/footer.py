@@ -99,7 +99,7 @@ class Footer(QWidget):
             doing = schedule.progress.doing or "Measuring"
             return f"{doing.rstrip('.…')}…{' Playback waits.' if schedule.held else ''}"
         if recordings:
-            return f"{recordings[0].source}: {recordings[0].verdict}"
+            return f"{recordings[0].source}: {recordings[0].verdict.replace(' here', ' there')}"
         if schedule.active and schedule.playing and "rest" not in self._notes.finished:
             return f"{machine}{'. ' if machine else ''}Timing goes on once playback ends or pauses."
         return machine

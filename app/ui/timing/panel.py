@@ -142,12 +142,10 @@ class TimingPanel(QFrame):
         self.schedule.set_reduced(kept.reduced)
 
     def height_wanted(self) -> int:
-        """What the open page can use. `room_wanted` comes when that outgrows what it has."""
-        around = (
-            max(self.tabs.sizeHint().height(), self.verdict.height())
-            + self.footer.sizeHint().height()
+        """What the open page can use. `room_wanted` comes when that changes."""
+        return (
+            self._page_height + self.tabs.sizeHint().height() + self.footer.sizeHint().height() + 26
         )
-        return self._page_height + around + 16
 
     def open_page(self, name: str) -> Any:
         """Show one of `PAGES`, and return it."""
@@ -221,7 +219,10 @@ class TimingPanel(QFrame):
         self.footer.refresh(page, recordings)
         page.refresh(self.footer.recording)
         before, self._page_height = self._page_height, page.height_wanted()
-        if self._page_height > max(before, self._stack.height()):
+        room = self._stack.height()
+        outgrown = self._page_height > max(before, room)
+        shrunk = self._page_height < before and room < before + 16  # unless the user gave it more
+        if outgrown or shrunk:
             self.room_wanted.emit(self._roomy)
 
     def _show_verdict(self) -> None:

@@ -15,6 +15,8 @@ from app.ui.timing.figure_plot import hue
 from app.ui.timing.page import Page, scrolling
 from app.ui.timing.schedule import Schedule
 
+NO_RACE = "Pitfalls are shown in the tabs that race the CPU against the GPU, as this one does not."
+
 
 class Pair(QWidget):
     """One way's CPU and GPU bars. The one that it leaves as it was is pale."""
@@ -62,13 +64,16 @@ class PitfallsPage(Page):
         self.row.addWidget(self._area)
         self.row.addWidget(self._note)
 
+    def height_wanted(self) -> int:
+        return (4 * max(len(self.shown), 3) + 1) * self.fontMetrics().height()
+
     def can_show(self, recording: Report) -> bool:
         return bool(recording.pitfalls)
 
     def refresh(self, recording: Report | None) -> None:
         report = recording or self.notes.report
         pitfalls = report.pitfalls if report else ()
-        self._note.setText(self.absence())
+        self._note.setText(self.absence() if self.notes.workload.race else NO_RACE)
         self._note.setVisible(not pitfalls)
         self._area.setVisible(bool(pitfalls))
         if pitfalls and pitfalls != self.shown:
@@ -83,7 +88,7 @@ def _table(pitfalls: tuple[Pitfall, ...]) -> QWidget:
     grid = QGridLayout(table)
     grid.setContentsMargins(4, 0, 4, 0)
     grid.setHorizontalSpacing(20)
-    grid.setVerticalSpacing(4)
+    grid.setVerticalSpacing(9)
     headings = "How benchmarks mislead", "What it measures (log scale)", "What it seems to say"
     for column, (heading, stretch) in enumerate(zip(headings, (9, 6, 5), strict=True)):
         grid.addWidget(label(heading, "heading"), 0, column)

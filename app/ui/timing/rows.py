@@ -83,7 +83,7 @@ def _rows(
             absent = Row(device, "", note="not measured here", idea=latest.machine.no_gpu)
             listed = unfolded and not notes.beside()
             side = [replace(row, note=absent.note) for row in side] if listed else [absent]
-        elif not (unfolded or no_race):
+        elif not (unfolded or (no_race and latest)):
             reason = next((row.note for row in side if row.note), "")
             side = [row for row in side if row.best or row.wrong or row.using == YOUR_KERNEL]
             side = side or [Row(device, "", note=reason)]

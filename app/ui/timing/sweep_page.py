@@ -44,6 +44,7 @@ class SweepPage(Page):
         controls.addWidget(self.button)
         column = QVBoxLayout(side)
         column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(10)
         column.addLayout(controls)
         for widget in (self.every, self.warning, self.findings, self.readout):
             column.addWidget(widget)
@@ -91,10 +92,11 @@ class SweepPage(Page):
             self.plot.show_figure(sweep_figure(report, sweep, every=self._shows_every))
             now = notes.setup.current_values().get(sweep.setting) if notes.setup else None
             self.plot.rule(now if isinstance(now, int | float) else None)
-            self.findings.setText("\n\n".join(break_even_sentences(sweep)))
+            self.findings.setText("\n".join(break_even_sentences(sweep)))
         else:
             self.plot.show_note(self.absence() if ordered else "Pick a setting to sweep.")
             self.findings.clear()
+        self.findings.setVisible(bool(self.findings.text()))
         self._point_at(self._pointed)
 
     def showEvent(self, event: QShowEvent) -> None:
