@@ -4,7 +4,8 @@ import math
 import tokenize
 import warnings
 from pathlib import Path
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -85,4 +86,6 @@ def read_numbers(path: Path) -> Numbers:
 
 def write_array(path: Path, array: Array) -> None:
     with replacing(path) as scratch, scratch.open("wb") as stream:
-        np.save(stream, array, allow_pickle=False)
+        # Given a real file, NumPy writes it in C, and misses a full disk in the last few kilobytes.
+        sink: Any = SimpleNamespace(write=stream.write)
+        np.save(sink, array, allow_pickle=False)

@@ -1,5 +1,6 @@
 """PNG, JPEG and TIFF pictures, upright and at their own depth."""
 
+import io
 import os
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ _DEPTHS = {  # what each kind of file can hold
     **dict.fromkeys((".tif", ".tiff"), ("uint8", "uint16", "float32")),
 }
 _BAND_BYTES = 2**24
-_MOST_PIXELS_PER_BYTE = 8 * 1032  # one bit each, at the best that deflate can do
+_MOST_PIXELS_PER_BYTE = 8 * 2**11  # a bit each, and better than deflate or LZW can pack them
 
 
 def picture_format(start: bytes) -> str | None:
@@ -55,7 +56,8 @@ def read_picture(path: Path) -> Picture:
         spec = source.spec()
         claimed = spec.width * spec.height
         limits.require_at_most(limits.PIXELS, claimed, "pixels", path.name)
-        if format_name != "tiff" and claimed > _MOST_PIXELS_PER_BYTE * size:
+        dense = spec.get_string_attribute("compression").startswith(("ccitt", "lzma", "zstd"))
+        if not dense and claimed > _MOST_PIXELS_PER_BYTE * size:
             raise _damaged(
                 path, f"{size_text(size)} cannot hold {spec.width} × {spec.height} pixels"
             )
@@ -100,8 +102,10 @@ def _read_planes(source: Any, path: Path) -> Array:
             band = source.read_tiles(0, 0, *sides, 0, channels, spec.format)
         else:
             band = source.read_scanlines(0, 0, *span, spec.z, 0, channels, spec.format)
-        if band is None or source.has_error:
-            raise _damaged(path, source.geterror())
+        complaint = source.geterror()
+        # Some cameras pad a JPEG's sections, which does the picture no harm.
+        if band is None or any("extraneous" not in line for line in complaint.splitlines()):
+            raise _damaged(path, complaint)
         if stored == "uint16" and 8 < bits < 16:
             band >>= 16 - bits  # the library stretches a camera's 12 bits over 16
         with np.errstate(over="ignore", invalid="ignore"):
@@ -126,10 +130,19 @@ def write_picture(path: Path, pixels: Array, alpha: Array | None = None) -> None
     colours, height, width = pixels.shape
     if colours not in (1, 3) and (alpha is not None or suffix not in (".tif", ".tiff")):
         raise UserError(f"{path.name} cannot hold {colours} channels. Save as .npy.")
-    if alpha is not None and suffix in (".jpg", ".jpeg"):
-        raise UserError(f"{path.name} cannot hold transparency. Save as .png or .tif.")
+    if suffix in (".jpg", ".jpeg") and (alpha is not None or max(height, width) > 65_500):
+        what = "so long a side" if alpha is None else "transparency"
+        raise UserError(f"{path.name} cannot hold {what}. Save as .png or .tif.")
 
     planes = [*pixels] if alpha is None else [*pixels, _at_depth(alpha, pixels.dtype)]
+    if suffix in (".jpg", ".jpeg"):
+        from PIL import Image  # on a full disk, OpenImageIO's JPEG writer ends the process
+
+        picture = Image.fromarray(np.stack(planes, axis=-1) if colours == 3 else planes[0])
+        picture.save(encoded := io.BytesIO(), "jpeg", quality=95)
+        with replacing(path) as scratch:
+            scratch.write_bytes(encoded.getbuffer())
+        return
     spec = oiio.ImageSpec(width, height, len(planes), pixels.dtype.name.replace("float32", "float"))
     names = {1: ["Y"], 3: ["R", "G", "B"]}.get(colours, [f"channel{n}" for n in range(colours)])
     spec.channelnames = names if alpha is None else [*names, "A"]
@@ -139,8 +152,17 @@ def write_picture(path: Path, pixels: Array, alpha: Array | None = None) -> None
     with replacing(path) as scratch:
         output = oiio.ImageOutput.create(scratch.name)
         written = output.open(str(scratch), spec) and output.write_image(np.stack(planes, axis=-1))
-        if not (output.close() and written):
-            raise OSError(output.geterror().partition("\n")[0].replace(str(scratch), path.name))
+        if not (output.close() and written and _is_whole(scratch)):
+            raise OSError("it could not be written whole, so the disk may be full")
+
+
+def _is_whole(path: Path) -> bool:
+    """The library reports success for a PNG that a full disk has cut short."""
+    try:
+        read_picture(path)
+    except UserError:
+        return False
+    return True
 
 
 def _at_depth(alpha: Array, dtype: np.dtype[Any]) -> Array:

@@ -15,12 +15,12 @@ from app.core.errors import UserError
 from app.core.packing import Array
 from app.files import progress
 from app.files.atomic import replacing
-from app.files.tables.columns import FORMULA_STARTS
 from app.files.tables.dates import spell_dates
 from app.files.tables.words import distinct
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BLOCK_CELLS = 100_000
 
 
@@ -107,7 +107,7 @@ def spell_cells(column: Column, start: int, stop: int) -> list[str]:
 
 def as_text(cell: str) -> str:
     """A text cell for a CSV file. After an apostrophe, a spreadsheet does not work out =1+1."""
-    risky = cell.startswith(FORMULA_STARTS) and not re.fullmatch(r"[-+][\d.]*", cell)
+    risky = cell.startswith(_FORMULA_STARTS) and not re.fullmatch(r"[-+][\d.]*", cell)
     return f"'{cell}" if risky else cell
 
 

@@ -111,7 +111,9 @@ class TableDialog(QDialog):
         self.setWindowModality(Qt.WindowModality.WindowModal)
 
         self.status = Line(f"Reading {self._name}…", "heading")
-        self.bar = QProgressBar(textVisible=False, maximumHeight=8, minimumWidth=340)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMinimumWidth(340)
+        self.bar.setMaximumHeight(8)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.open_button = self.buttons.addButton("&Open", QDialogButtonBox.ButtonRole.AcceptRole)
         self.open_button.hide()
@@ -123,7 +125,8 @@ class TableDialog(QDialog):
 
         self._reader = reader = _Reader()
         self.destroyed.connect(lambda: reader.stop(wait=False))
-        parent.window().installEventFilter(self)
+        self._window = parent.window()
+        self._window.installEventFilter(self)
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._look)
         self._patience = QTimer(self, interval=_PATIENCE_MS, singleShot=True)
@@ -172,7 +175,7 @@ class TableDialog(QDialog):
             self.open_button.setDefault(True)
             self.resize(900, 540)
             if self.isVisible():
-                self.move(self.parentWidget().window().geometry().center() - self.rect().center())
+                self.move(self._window.geometry().center() - self.rect().center())
         table = attempt.found.table
         size = table and f": {counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
         self.status.setText(f"{self._name}{size or ''}")

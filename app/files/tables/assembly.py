@@ -1,5 +1,6 @@
 """From a file to a finished table."""
 
+import io
 import unicodedata
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -22,7 +23,6 @@ from app.files.tables.text import read_text
 from app.files.tables.words import Cells, narrow, quoted
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
-_MEMORY_PER_BYTE = 5  # of text: the text, its cells and the columns
 _NOTED_COLUMNS = 8
 
 
@@ -40,8 +40,8 @@ def _columns(
     source: Path | str, name: str, options: TableOptions, found: Findings
 ) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
     if isinstance(source, str):
-        pasted = source.encode(errors="replace")
-        body = read_text(pasted, name, replace(options, encoding="utf_8"), found)
+        pasted = io.BytesIO(source.encode(errors="replace"))
+        body = read_text(pasted, name, replace(options, encoding=None), found)
         return _understood(body, options, found)
     with source.open("rb") as stream:
         start = stream.peek(8)[:8]
@@ -52,8 +52,8 @@ def _columns(
 
             body = read_sheet(source, options, found)
         else:
-            require_memory(_MEMORY_PER_BYTE * source.stat().st_size, f"Reading {name}")
-            body = read_text(stream.read(), name, options, found)
+            seekable = stream if stream.seekable() else io.BytesIO(stream.read())
+            body = read_text(seekable, name, options, found)
     return _understood(body, options, found)
 
 
@@ -95,8 +95,7 @@ def _understood(
 
 
 def _is_empty(cells: Cells) -> bool:
-    no_numbers = cells.numbers is None or bool(np.isnan(cells.numbers).all())
-    return no_numbers and not (cells.words or "").strip("\0 ")
+    return not cells.given and not (cells.words or "").strip("\0 ")
 
 
 def _unique(titles: Sequence[str]) -> list[str]:

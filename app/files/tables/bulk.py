@@ -6,17 +6,17 @@ pandas takes only the blocks that it reads exactly as the row-by-row reader woul
 import io
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from app.core.host import cores
+from app.core.packing import Array
 from app.files.tables.layout import COMMENT_MARKS, Layout, is_marked
-from app.files.tables.lines import Text
+from app.files.tables.lines import count_of, with_stamps_joined
 from app.files.tables.numbers import number_form
 from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
 from app.files.tables.words import BREAK, Cells, Row, shape_of
@@ -24,28 +24,27 @@ from app.files.tables.words import BREAK, Cells, Row, shape_of
 _GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]
 _CODE = re.compile(r"0\d+|\d{16,}")  # an identifier that a float would change
 _NO_MARK = "\x01"  # as the decimal mark, it leaves all but whole numbers as words
-_THREADS = 4
+_THREADS = 8
 
 
 class BulkReader:
-    def __init__(self, text: Text, layout: Layout, head: Sequence[Row], options: TableOptions):
-        self.text, self.layout = text, layout
+    def __init__(self, separator: str, layout: Layout, head: Sequence[Row], options: TableOptions):
+        self.layout, self.separator = layout, separator
         rows = [row for row in head[layout.start :] if not is_marked(row)]
         columns = [[str(row[n]) for row in rows if n < len(row)] for n in range(layout.width)]
-        self.decimal = options.decimal or _evident_decimal(columns, text.separator)
+        self.decimal = options.decimal or _evident_decimal(columns, separator)
         self.numeric = [
             n
             for n, column in enumerate(columns)
             if (n in layout.valued or n not in layout.used) and self._plain(column)
         ]
         mark = DECIMALS.get(self.decimal or "", _NO_MARK)
-        separator = SEPARATORS[text.separator]
-        self.separator = separator.encode()
+        delimiter = SEPARATORS[separator]
+        self.delimiter = delimiter.encode()
         self.settings: dict[str, Any] = {
-            "sep": r"\s+" if layout.spaced else separator,
-            "decimal": _NO_MARK if mark == separator else mark,
+            "sep": r"\s+" if layout.spaced else delimiter,
+            "decimal": _NO_MARK if mark == delimiter else mark,
             "header": None,
-            "skipinitialspace": True,
             "low_memory": False,
             "keep_default_na": False,
             "na_values": dict.fromkeys(self.numeric, _GAPS),
@@ -72,21 +71,23 @@ class BulkReader:
             and not any(map(_CODE.fullmatch, column))
         )
 
-    def blocks(self, bounds: Sequence[int]) -> Iterator[tuple[int, int, list[Cells] | None]]:
-        """Each block's start, stop and columns, in order. None leaves it to be read by rows."""
+    def read(self, blocks: Iterable[bytes]) -> Iterator[tuple[bytes, list[Cells] | None]]:
+        """Each block with its columns, in order. None leaves a block to be read by rows."""
         threads = min(cores(), _THREADS)
         with ThreadPoolExecutor(threads, thread_name_prefix="table") as pool:
-            waiting = deque[tuple[int, int, Any]]()
-            for start, stop in pairwise(bounds):
-                waiting.append((start, stop, pool.submit(self._read, start, stop)))
-                while waiting and (len(waiting) > threads or stop == bounds[-1]):
-                    first, last, future = waiting.popleft()
-                    yield first, last, future.result()
+            waiting: deque[tuple[bytes, Future[list[Cells] | None]]] = deque()
+            for block in blocks:
+                waiting.append((block, pool.submit(self._read, block)))
+                if len(waiting) > threads:
+                    block, columns = waiting.popleft()
+                    yield block, columns.result()
+            for block, columns in waiting:
+                yield block, columns.result()
 
-    def _read(self, start: int, stop: int) -> list[Cells] | None:
-        block = self.text.block(start, stop)
+    def _read(self, block: bytes) -> list[Cells] | None:
+        block = with_stamps_joined(block, self.separator)
         try:
-            frame = pd.read_csv(io.BytesIO(block), **self.settings)
+            frame = pd.read_csv(io.BytesIO(block), skipinitialspace=b" " in block, **self.settings)
         except (ValueError, IndexError, OverflowError):
             return None
         if frame.shape[1] != self.layout.width:
@@ -105,12 +106,16 @@ class BulkReader:
         stray = any(columns[n].words is not None for n in self.numeric)
         if stray and re.search(rb"\n[ \t\r]*\n", block):  # perhaps another table
             return False
-        if b'"' in block and block.count(b"\n") > rows and not _quotes_close(block, self.separator):
+        if (
+            b'"' in block
+            and count_of(b"\n", block) > rows
+            and not _quotes_close(block, self.delimiter)
+        ):
             return False
         empty = _empty(columns[-1])
         if not empty.any():
             return True
-        if not self.layout.spaced and block.count(self.separator) != rows * (len(columns) - 1):
+        if not self.layout.spaced and count_of(self.delimiter, block) != rows * (len(columns) - 1):
             return False
         if self.layout.spaced and len(block.split()) != rows * len(columns):
             return False
@@ -156,9 +161,11 @@ def _cells(series: Any) -> Cells | None:
         return Cells(rows, words=BREAK.join(cells)) if set(map(type, cells)) == {str} else None
 
 
-def _empty(cells: Cells) -> Any:
-    if cells.words is None:
-        return np.isnan(cells.numbers)
-    if BREAK * 2 not in f"{BREAK}{cells.words}{BREAK}":
-        return cells.per_row(np.zeros(cells.words.count(BREAK) + 1, bool), True)
-    return cells.per_row(np.array([not word for word in cells.words.split(BREAK)]), True)
+def _empty(cells: Cells) -> Array:
+    if cells.numbers is not None:
+        gaps: Array = np.isnan(cells.numbers)
+        return gaps
+    words = cells.words or ""
+    if cells.codes is None and BREAK * 2 not in f"{BREAK}{words}{BREAK}":
+        return np.zeros(cells.rows, bool)
+    return cells.per_row(np.array([not word for word in words.split(BREAK)]), True)

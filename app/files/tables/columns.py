@@ -1,9 +1,11 @@
 """Turns a column's cells into numbers, dates or text."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,24 @@ from app.core.packing import Array
 from app.files.tables.dates import clock_form, date_form
 from app.files.tables.numbers import CURRENCIES, number_form
 from app.files.tables.options import DATE_ORDERS, DECIMALS
-from app.files.tables.words import BREAK, NO_TEXT, NO_VALUE, Cells, by_shape, distinct, shape_of
+from app.files.tables.words import (
+    BREAK,
+    NO_TEXT,
+    NO_VALUE,
+    Cells,
+    Parsed,
+    by_shape,
+    distinct,
+    shape_of,
+)
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _FORMS: dict[str, Callable[[str], Any]] = {
     "number": number_form,
     "date": date_form,
     "clock": clock_form,
 }
+_GUARD = re.compile(r"(?<![^\0])'(?=[-=+@])")  # what an export puts before the likes of =1+1
+_GAP_SPELLINGS = {"NaN"} | {case(gap) for gap in NO_TEXT for case in (str, str.upper, str.title)}
 _SAMPLE = 400  # characters from each end of a stretch's words
 
 
@@ -35,27 +47,24 @@ class Draft:
     unit: str = ""
     verbatim: Array | None = None
 
-    def texts(self, rows: Array) -> Iterator[tuple[int, str]]:
+    def texts(self, rows: Array, *, words_only: bool = False) -> Iterator[tuple[int, str]]:
         """These rows, which ascend, as written."""
         start = 0
         for cells in self.stretches:
             low, high = np.searchsorted(rows, (start, start + cells.rows))
-            if high > low:
+            if high > low and not (words_only and cells.words is None):
                 part = rows[low:high]
                 yield from zip(part.tolist(), cells.texts(part - start), strict=True)
             start += cells.rows
 
     def settled(self, convention: str) -> Column:
         values = self.values[convention]
-        strays: dict[int, str] = {}
-        if any(cells.words is not None for cells in self.stretches):
-            gaps = np.isnan(values)
-            strays = {
-                r: t for r, t in self.texts(np.flatnonzero(gaps)) if t.lower() not in NO_VALUE
-            }
-            readable = ~np.logical_and.reduce([np.isnan(each) for each in self.values.values()])
-            if len(strays) > np.count_nonzero(readable):
-                return self.as_text()
+        gaps = self.texts(np.flatnonzero(np.isnan(values)), words_only=True)
+        strays = {row: text for row, text in gaps if text.lower() not in NO_VALUE}
+        if strays and len(strays) > max(
+            np.count_nonzero(~np.isnan(v)) for v in self.values.values()
+        ):
+            return self.as_text()
         return Column(
             name=self.name,
             kind="date" if self.kind == "date" else "number",
@@ -66,26 +75,26 @@ class Draft:
         )
 
     def as_text(self) -> Column:
-        places: dict[str, int] = {}
-        parts, named_gaps = [], False
+        words: list[str] = []
+        parts = []
         for cells in self.stretches:
-            if cells.codes is not None and cells.words is not None:
-                words, codes = [*cells.words.split(BREAK), ""], cells.codes
-            elif cells.numbers is None and cells.words is not None:
-                words, codes = distinct(cells.words.split(BREAK))
+            if cells.numbers is None and cells.words is not None:
+                more = _labels(cells.words)
             else:
-                words, codes = distinct(cells.texts(np.arange(cells.rows)))
-            labels = list(map(_label, words))
-            named_gaps |= not (NO_TEXT - {""}).isdisjoint(map(str.lower, labels))
-            numbers = [
-                np.nan if label.lower() in NO_TEXT else places.setdefault(label, len(places))
-                for label in labels
-            ]
-            parts.append(np.array(numbers, np.float64)[codes])
-        values = np.concatenate(parts)
-        written = self._written(np.isnan(values)) if named_gaps else None  # NA may be Namibia
+                more = _labels(BREAK.join(cells.texts(np.arange(cells.rows))))
+            parts.append(cells.per_row(np.arange(len(words), len(words) + len(more)), -1))
+            words += more
+        labels, codes = distinct(words)
+        gaps = np.fromiter(map(_GAP_SPELLINGS.__contains__, labels), bool, len(labels))
+        numbers = np.where(gaps, np.nan, np.cumsum(~gaps) - 1)
+        values = np.append(numbers[codes], np.nan)[np.concatenate(parts)]
+        named_gaps = any(compress(labels, gaps.tolist()))  # NA may be Namibia
         return Column(
-            name=self.name, kind="text", values=values, labels=tuple(places), written=written
+            name=self.name,
+            kind="text",
+            values=values,
+            labels=tuple(compress(labels, (~gaps).tolist())),
+            written=self._written(np.isnan(values)) if named_gaps else None,
         )
 
     def _written(self, chosen: Array) -> Array:
@@ -96,75 +105,77 @@ class Draft:
         return written
 
 
-def _label(word: str) -> str:
-    word = word.strip()
-    if word.startswith("'") and word[1:].startswith(FORMULA_STARTS):
-        word = word[1:]  # the guard that an export puts before what looks like a formula
-    return word if word.isascii() else unicodedata.normalize("NFC", word)
+def _labels(joined: str) -> list[str]:
+    if "'" in joined:
+        joined = _GUARD.sub("", joined)
+    return list(map(str.strip, unicodedata.normalize("NFC", joined).split(BREAK)))
 
 
 def draft(name: str, stretches: Sequence[Cells]) -> Draft:
-    if all(cells.words is None for cells in stretches):
-        values = np.concatenate([c.numbers for c in stretches if c.numbers is not None])
-        return Draft(name, stretches, "number", dict.fromkeys(DECIMALS, values))
     kind = _likely_kind(stretches)
     if kind == "text":
         return Draft(name, stretches)
-    conventions = DECIMALS if kind == "number" else DATE_ORDERS
     parsed = [
         [(places, form.parse(text)) for form, places, text in by_shape(cells.words, _FORMS[kind])]
         if cells.words is not None
         else []
         for cells in stretches
     ]
-    groups = [group for each in parsed for group in each]
-    units: Counter[str] = Counter()
-    units[""] = sum(
-        np.count_nonzero(~np.isnan(c.numbers)) for c in stretches if c.numbers is not None
-    )
-    for places, each in groups:
+    unit, fitting = _unit(stretches, parsed)
+    parsed = [[group for group in groups if group[1].unit in fitting] for groups in parsed]
+    every = [each for groups in parsed for _, each in groups]
+    first, *others = DECIMALS if kind == "number" else DATE_ORDERS
+
+    def under(convention: str) -> Array:
+        parts = []
+        for cells, groups in zip(stretches, parsed, strict=True):
+            given = cells.numbers if kind == "number" else None
+            if groups or given is None:
+                found = [(places, each.values.get(convention, np.nan)) for places, each in groups]
+                read = _spread(cells, found, np.nan)
+                given = read if given is None else np.where(np.isnan(given), read, given)
+            parts.append(given)
+        return np.concatenate(parts)
+
+    values = {first: under(first)}
+    for other in others:
+        same = all(each.values.get(other) is each.values.get(first) for each in every)
+        values[other] = values[first] if same else under(other)
+    verbatim = None
+    if any(np.any(each.verbatim) for each in every):
+        marks = ([(places, each.verbatim) for places, each in groups] for groups in parsed)
+        verbatim = np.concatenate(list(map(_spread, stretches, marks, repeat(False))))
+    return Draft(name, stretches, kind, values, unit, verbatim)
+
+
+def _spread(cells: Cells, groups: Sequence[tuple[Array, Any]], otherwise: Any) -> Array:
+    """A value for each row, from values for some of the words."""
+    count = cells.rows if cells.codes is None else (cells.words or "").count(BREAK) + 1
+    per_word = np.full(count, otherwise)
+    for places, values in groups:
+        per_word[places] = values
+    return cells.per_row(per_word, otherwise)
+
+
+def _unit(
+    stretches: Sequence[Cells], parsed: Sequence[Sequence[tuple[Array, Parsed]]]
+) -> tuple[str, set[str]]:
+    """The column's unit, and those that its cells may carry. "5 g" among kilograms is a stray."""
+    units: Counter[str] = Counter({"": sum(cells.given for cells in stretches)})
+    for places, each in chain.from_iterable(parsed):
         units[each.unit] += len(places)
     unit = units.most_common(1)[0][0]
-    # "5 g" among kilograms is a stray. A bare number among prices is a price, and the reverse.
     signs = [sign for sign in CURRENCIES if units[sign]]
-    fitting = {"", *signs} if len(signs) == 1 and unit in ("", *signs) else {unit}
-
-    def gathered(pick: Callable[[Any], Any], otherwise: Any) -> Array:
-        whole, start = np.full(sum(cells.rows for cells in stretches), otherwise), 0
-        for cells, found in zip(stretches, parsed, strict=True):
-            part = whole[start : start + cells.rows]
-            start += cells.rows
-            if found:
-                count = cells.rows if cells.codes is None else int(cells.codes.max()) + 1
-                per_word = np.full(count, otherwise)
-                for places, each in found:
-                    if each.unit in fitting:
-                        per_word[places] = pick(each)
-                part[:] = cells.per_row(per_word, otherwise)
-            if cells.numbers is not None and kind == "number" and whole.dtype != bool:
-                np.copyto(part, cells.numbers, where=~np.isnan(cells.numbers))
-        return whole
-
-    first, *others = conventions
-    by_convention = {first: gathered(lambda each: each.values.get(first, np.nan), np.nan)}
-    for other in others:
-        same = all(each.values.get(other) is each.values.get(first) for _, each in groups)
-        by_convention[other] = (
-            by_convention[first]
-            if same
-            else gathered(lambda each, key=other: each.values.get(key, np.nan), np.nan)  # type: ignore[misc]
-        )
-    kept = any(np.any(each.verbatim) for _, each in groups)
-    verbatim = gathered(lambda each: each.verbatim, False) if kept else None
-    return Draft(name, stretches, kind, by_convention, unit, verbatim)
+    if len(signs) == 1 and unit in ("", *signs):  # lists of prices often mark only some
+        return signs[0], {"", *signs}
+    return unit, {unit}
 
 
 def _likely_kind(stretches: Sequence[Cells]) -> str:
     """By a sample of each stretch. A third of values is enough to look closer."""
     votes: Counter[str] = Counter()
     for cells in stretches:
-        given = 0 if cells.numbers is None else np.count_nonzero(~np.isnan(cells.numbers))
-        votes["number"] += given
+        votes["number"] += cells.given
         if cells.words is None:
             continue
         words = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.core.packing import Array
 from app.files.tables.options import DATE_ORDERS
-from app.files.tables.words import LONGEST_VALUE, Parsed
+from app.files.tables.words import LONGEST_VALUE, Parsed, whole_numbers
 
 _MONTH_NAMES = (  # English, German, French and Spanish; any three first letters or more will do
     "january januar janvier enero",
@@ -60,11 +60,9 @@ class TimeForm:
         found = self.match.groupdict()
 
         def field(name: str, otherwise: int = 0) -> Array:
-            value = np.full(len(text), 0 if found.get(name) else otherwise, np.int32)
-            for place in range(*self.match.span(name)) if found.get(name) else ():
-                value *= 10
-                value += text[:, place] - ord("0")
-            return value
+            if found.get(name):
+                return whole_numbers(text, range(*self.match.span(name)))
+            return np.full(len(text), otherwise)
 
         def year(name: str) -> Array:
             value = field(name)

@@ -25,26 +25,25 @@ def as_utf8(content: bytes, name: str, options: TableOptions, found: Findings) -
                 "encoding",
                 "Save it as CSV or .xlsx, or name its encoding with --encoding.",
             ) from None
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", content[:_SAMPLE_BYTES])) > 8:
+    if _is_binary(content):
         raise UserError(f"{name} is not a table. Save it as CSV, text, .xlsx, .xls, .ods or .npy.")
     if b"\0" in content:
         content = content.replace(b"\0", b"")
-    if b"\r" in content:
-        content = (
-            content.replace(b"\r\r\n", b"\n") if b"\r\r\n" in content[:_SAMPLE_BYTES] else content
-        )
-        if re.search(rb"\r[^\n]", content):
-            content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if _has_lone_return(content):
+        for ending in (b"\r\r\n", b"\r\n", b"\r"):
+            content = content.replace(ending, b"\n")
     return content.removesuffix(b"\x1a")
 
 
 def _encoding(content: bytes) -> str:
     sample, candidates = content[:_SAMPLE_BYTES], _WIDE
     if 8 * sample.count(b"\0") <= len(sample) and not sample.startswith((b"\xff\xfe", b"\xfe\xff")):
-        if content.isascii() or _is_utf8(content):
+        if _is_utf8(content):
             return "utf_8"
         words = re.finditer(rb"(?<![\x40-\xff])[\x40-\x7f]{0,40}[\x80-\xff][\x40-\xff]*", content)
         sample, candidates = b" ".join(word[0] for word in islice(words, 200)), CODE_PAGES
+        if not re.search(rb"[\x80-\xff]{3}", sample):  # accents come singly; other scripts, in runs
+            candidates = CODE_PAGES[:2]
     from charset_normalizer import from_bytes
 
     ranked = [
@@ -56,9 +55,24 @@ def _encoding(content: bytes) -> str:
     return min(ranked)[-1] if ranked else candidates[0]
 
 
+def is_plain(block: bytes) -> bool:
+    """Whether `as_utf8` would leave these lines as they are."""
+    if b"\0" in block or b"\x1a" in block[-1:] or _is_binary(block):
+        return False
+    return _is_utf8(block) and not _has_lone_return(block)
+
+
+def _has_lone_return(content: bytes) -> bool:
+    return b"\r" in content and re.search(rb"\r[^\n]", content) is not None
+
+
+def _is_binary(content: bytes) -> bool:
+    return len(re.findall(rb"[\x01-\x08\x0e-\x19]", content[:_SAMPLE_BYTES])) > 8
+
+
 def _is_utf8(content: bytes) -> bool:
     try:
-        content.removeprefix(codecs.BOM_UTF8).decode()
+        content.isascii() or content.decode()
     except UnicodeDecodeError:
         return False
     return True

@@ -14,6 +14,7 @@ from app.files.tables.words import BREAK, NO_VALUE, UNIT, Row, shape_of, spelled
 
 EMPTY, MISSING, VALUE, WORD = " ?9a"  # a row's pattern has one of these for each cell
 COMMENT_MARKS = ("#", "%", "//")
+_HEADER_MARK = re.compile(r"(#+|//)(?! ?of ) ?")
 _RULE = re.compile(r"[-=_+:| ]*(---|===|___)[-=_+:| ]*|```\w*")
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|.*[°²³^].*|-|(?i:units?|count|none|[ymdhs]+[-/:.][-/:. ymdhs]+)"
@@ -269,11 +270,13 @@ def _counts_columns(rows: Sequence[Row], layout: Layout) -> bool:
 
 def _names(row: Row, layout: Layout) -> list[str]:
     names = [" ".join(spelled(cell).split()) for cell in row]
-    if is_marked(row) and (0 in layout.valued or len(names) > layout.width):
-        bare = names[0].lstrip("#%/ ")
-        names[:1] = (
-            [bare] if bare else names[:1] * (len(names) == layout.width and not layout.spaced)
-        )
+    if names and (mark := _HEADER_MARK.match(names[0])):
+        if len(names) == 1:
+            names = names[0][mark.end() :].split()
+        elif names[0] != mark[0] or len(names) > layout.width:
+            names[:1] = filter(None, [names[0][mark.end() :]])
+    elif names[:1] == ["%"] and len(names) > layout.width:
+        del names[0]
     if not layout.spaced:
         return names
     if len(names) > layout.width and names[0].endswith(":"):

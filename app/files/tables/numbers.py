@@ -8,7 +8,7 @@ import numpy as np
 
 from app.core.packing import Array
 from app.files.tables.options import DECIMALS
-from app.files.tables.words import LONGEST_VALUE, UNIT, Parsed
+from app.files.tables.words import LONGEST_VALUE, UNIT, Parsed, whole_numbers
 
 CURRENCIES = "$€£¥₹"
 _MINUS = "-−–"
@@ -26,6 +26,7 @@ _DIGITS = {
     )
     for (name, mark), other in zip(DECIMALS.items(), ",.", strict=True)
 }
+_AS_PYTHON = str.maketrans(",−dD", ".-ee")
 _EXACT_DIGITS = 15  # float64 holds every whole number of this length
 
 
@@ -61,14 +62,17 @@ class NumberForm:
     def _magnitudes(self, text: Array, mark: str) -> Array:
         shape, (start, stop) = self.match.string, self.match.span("digits")
         places = [place for place in range(start, stop) if shape[place] in ("9", mark)]
+        digits = [place for place in places if shape[place] == "9"]
+        if len(digits) <= _EXACT_DIGITS and not self.match["power"]:
+            # Both sides are exact, so the quotient is the nearest float.
+            scale: float = 10.0 ** shape[start:stop].partition(mark)[2].count("9")
+            return whole_numbers(text, digits) / scale
         if self.match["power"]:
             places += range(stop, self.match.end("power"))
         kept = np.ascontiguousarray(text[:, places])
         for index, place in enumerate(places):
             if shape[place] != "9":
-                kept[:, index] = ord(
-                    {",": ".", "−": "-", "d": "e", "D": "e"}.get(shape[place], shape[place])
-                )
+                kept[:, index] = ord(shape[place].translate(_AS_PYTHON))
         with np.errstate(over="ignore"):
             return kept.view(f"S{len(places)}")[:, 0].astype(np.float64)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from app.files.tables.layout import VALUE, WORD, Layout, find_layout, is_marked, pattern_of
-from app.files.tables.lines import Text
+from app.files.tables.lines import rows_of
 from app.files.tables.numbers import number_form
 from app.files.tables.options import SEPARATORS, TableOptions, Unsettled
 from app.files.tables.words import Row, quoted, shape_of
@@ -14,8 +14,7 @@ _CLEAR_LEAD = 1.1
 
 @dataclass(frozen=True)
 class Trial:
-    text: Text
-    stop: int  # the byte at which the first lines end
+    separator: str
     head: list[Row]
     layout: Layout | None
     digits: int  # those that fall in cells which read as values
@@ -28,18 +27,20 @@ class Trial:
             layout is not None
             and len(layout.names) == layout.used[-1] + 1 > 1
             and VALUE not in pattern_of(layout.names)
-            and not is_marked(self.head[layout.header or 0])
+            and not is_marked(written := self.head[layout.header or 0])
+            and (len(written) >= len(layout.names) or bool(layout.names[0]))
         )
 
     @property
     def tidy(self) -> bool:
-        """Whether nearly every row is as wide as the table, with a letter in each of its words."""
+        """Whether nearly every row is as wide as the table, with no part of a number as a word."""
         assert self.layout
         rows = [row for row in self.head[self.layout.start :] if any(row) and not is_marked(row)]
+        piece = re.compile(r"[\W\d]+$" if self.separator != "comma" else r"\d|.*\s-?\d+,?$")
         tidy = sum(
             len(row) == self.layout.width
-            and all(
-                kind != WORD or any(map(str.isalpha, str(cell)))
+            and not any(
+                kind == WORD and piece.match(str(cell))
                 for cell, kind in zip(row, pattern_of(row), strict=True)
             )
             for row in rows
@@ -56,35 +57,33 @@ class Trial:
         if self.digits * _CLEAR_LEAD < other.digits:
             return False
         wider = other.layout.width == 1 < self.layout.width
-        return wider or (self.headed and not other.headed and other.text.separator != "tab")
+        return wider or (self.headed and not other.headed and other.separator != "tab")
 
 
-def recognise(content: bytes, name: str, options: TableOptions, lines: int) -> Trial:
-    stop = Text(name, content, "none").after_lines(lines + (options.header_row or 0))
-    sample = content[:stop]
+def recognise(sample: bytes, name: str, options: TableOptions) -> Trial:
     declared = re.match(rb'"?sep=(.)"?\r?\n', sample)  # Excel's own hint
     marks = declared[1] if declared else sample.replace(b"\t", b"\t ")
     present = [key for key, mark in SEPARATORS.items() if mark.encode() in marks]
     digits = len(sample) - len(sample.translate(None, b"0123456789"))
     best = None
     for separator in [options.separator] if options.separator else [*present, "none"]:
-        trial = _tried(Text(name, content, separator), stop, options.header_row)
+        trial = _tried(sample, separator, name, options.header_row)
         best = trial if best is None or trial.beats(best) else best
         if best.headed and best.digits * _CLEAR_LEAD > digits:
             break
     assert best
-    if best.layout and best.text.separator == "comma" and not options.separator:
+    if best.layout and best.separator == "comma" and not options.separator:
         _refuse_split_numbers(best.head, best.layout, name)
     return best
 
 
-def _tried(text: Text, stop: int, header_row: int | None) -> Trial:
-    head = text.rows(0, stop)
-    layout = find_layout(head, text.separator == "space", header_row)
+def _tried(sample: bytes, separator: str, name: str, header_row: int | None) -> Trial:
+    head = rows_of(sample, separator, name)
+    layout = find_layout(head, separator == "space", header_row)
     if not layout:
-        return Trial(text, stop, head, None, 0)
+        return Trial(separator, head, None, 0)
     if layout.spaced and layout.header is None:
-        layout = _with_spaced_names(text, stop, layout)
+        layout = _with_spaced_names(sample, layout)
     values = [
         str(cell)
         for row in head[layout.start :]
@@ -92,12 +91,12 @@ def _tried(text: Text, stop: int, header_row: int | None) -> Trial:
         for cell, kind in zip(row, pattern_of(row), strict=True)
         if kind == VALUE
     ]
-    return Trial(text, stop, head, layout, shape_of("".join(values)).count("9"))
+    return Trial(separator, head, layout, shape_of("".join(values)).count("9"))
 
 
-def _with_spaced_names(text: Text, stop: int, layout: Layout) -> Layout:
+def _with_spaced_names(sample: bytes, layout: Layout) -> Layout:
     """A header whose names hold spaces can still be split at tabs or wider gaps."""
-    lines = text.content[:stop].decode().split("\n")[: layout.start]
+    lines = sample.decode().split("\n")[: layout.start]
     for index in range(len(lines) - 1, max(len(lines) - 3, -1), -1):
         names = re.split(r"\s\s+|\t", lines[index].strip().lstrip("#% "))
         if len(names) == layout.width > 1 and set(pattern_of(names)) == {WORD}:

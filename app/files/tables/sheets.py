@@ -13,6 +13,7 @@ from xml.parsers.expat import ExpatError
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    CellError,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -103,11 +104,13 @@ def _named(key: str, sheets: tuple[str, ...], name: str) -> str:
 
 def _rows(sheet: Any) -> Iterator[Row]:
     """From the sheet's row 1, so that rows have the numbers that a spreadsheet shows."""
-    for row in sheet.iter_rows() if sheet.start else ():
+    for row in sheet.iter_rows(preserve_errors=True) if sheet.start else ():
         yield [cell if type(cell) is float else _cell(cell) for cell in row]
 
 
 def _cell(cell: Any) -> str | float:
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, int):

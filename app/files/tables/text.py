@@ -1,55 +1,97 @@
 """Tables in text: CSV, TSV, columns parted by spaces, and pasted cells."""
 
-from app.core.errors import UserError
-from app.core.wording import size_text
+import codecs
+import io
+from collections.abc import Iterator
+from typing import IO
+
+from app.core.host import require_memory
 from app.files import progress
 from app.files.tables.body import Body, checked
-from app.files.tables.decoding import as_utf8
+from app.files.tables.decoding import as_utf8, is_plain
+from app.files.tables.lines import head_size, next_block, rows_of, tail_start
 from app.files.tables.options import Findings, TableOptions
-from app.files.tables.separator import recognise
+from app.files.tables.separator import Trial, recognise
 
 SMALL_BYTES = 2**20  # up to here, reading in Python is quicker than importing pandas
 HEAD_LINES = 200
 TAIL_LINES = 60
-BLOCK_BYTES = 2**21
-_LONGEST_LINE = 4_000_000
+BLOCK_BYTES = 3 * 2**19
 _ENOUGH_ROWS = 20
+_MEMORY_PER_BYTE = 3  # to decode a file whole
 
 
-def read_text(content: bytes, name: str, options: TableOptions, found: Findings) -> Body:
-    content = as_utf8(content, name, options, found)
-    if len(content) > _LONGEST_LINE and content.find(b"\n", 0, _LONGEST_LINE) < 0:
-        raise UserError(
-            f"{name} is not a table: its first line is over {size_text(_LONGEST_LINE)}."
-        )
-    for lines in (HEAD_LINES, 50 * HEAD_LINES):  # the second is for a long preamble
-        trial = recognise(content, name, options, lines)
-        text, stop, head = trial.text, trial.stop, trial.head
-        rows = sum(map(trial.layout.holds_values, head[-_ENOUGH_ROWS:])) if trial.layout else 0
-        if stop == len(content) or 3 * rows > min(_ENOUGH_ROWS, len(head)):
-            break
-    found.separator = text.separator
+class _NotPlain(Exception):
+    """The text must be decoded before it can be read a block at a time."""
+
+
+def read_text(stream: IO[bytes], name: str, options: TableOptions, found: Findings) -> Body:
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    if size > SMALL_BYTES and not options.encoding and not isinstance(stream, io.BytesIO):
+        start = stream.read(2**16).removeprefix(codecs.BOM_UTF8)
+        try:
+            if is_plain(start.rpartition(b"\n")[0] or start):
+                found.encoding = "utf_8"
+                return _read(stream, name, options, found)
+        except _NotPlain:
+            pass
+    require_memory(_MEMORY_PER_BYTE * size, f"Reading {name}")
+    stream.seek(0)
+    return _read(io.BytesIO(as_utf8(stream.read(), name, options, found)), name, options, found)
+
+
+def _next(stream: IO[bytes], size: int, name: str) -> bytes:
+    block = next_block(stream, size, name)
+    if not isinstance(stream, io.BytesIO) and not is_plain(block):
+        raise _NotPlain
+    return block
+
+
+def _read(stream: IO[bytes], name: str, options: TableOptions, found: Findings) -> Body:
+    size = stream.seek(0, io.SEEK_END)
+    tail = tail_start(stream, size, TAIL_LINES)
+    trial = _recognised(stream, size, name, options)
+    separator, head = trial.separator, trial.head
+    found.separator = separator
     layout = checked(trial.layout, head, name, options, found)
     body = Body(name, layout, head)
-    tail = text.before_last_lines(TAIL_LINES, stop)
-    if len(content) <= SMALL_BYTES or tail == stop:
-        body.add_rows([*head[layout.start :], *text.rows(stop, len(content))], last=True)
-        return body
+    rows = head[layout.start :]
+    if size > SMALL_BYTES and stream.tell() < tail:
+        from app.files.tables.bulk import BulkReader
 
-    from app.files.tables.bulk import BulkReader
+        # As floats, a cell takes 8 bytes, and twice that while the blocks are joined.
+        cells = size * len(head) / stream.tell() * layout.width
+        require_memory(size + 16 * cells, f"Reading {name}")
 
-    body.add_rows(head[layout.start :], last=False)
-    bulk = BulkReader(text, layout, head, options)
-    bounds = [stop]
-    while bounds[-1] < tail:
-        bounds.append(text.cut(bounds[-1], min(bounds[-1] + BLOCK_BYTES, tail)))
-    for start, stop, columns in bulk.blocks(bounds):
-        progress.report(0.9 * start / len(content))
-        if body.ended:
-            return body
-        if columns:
-            body.add_columns(columns)
-        else:
-            body.add_rows(text.rows(start, stop), last=False)
-    body.add_rows(text.rows(bounds[-1], len(content)), last=True)
+        def blocks() -> Iterator[bytes]:
+            while not body.ended and stream.tell() < tail:
+                progress.report(0.9 * stream.tell() / size)
+                if not (block := _next(stream, min(BLOCK_BYTES, tail - stream.tell()), name)):
+                    break  # the file has shrunk meanwhile
+                yield block
+
+        body.add_rows(rows, last=False)
+        rows = []
+        for block, columns in BulkReader(separator, layout, head, options).read(blocks()):
+            if columns and not body.ended:
+                body.add_columns(columns)
+            else:
+                body.add_rows(rows_of(block, separator, name), last=False)
+    if not body.ended and stream.tell() < size:
+        rows += rows_of(_next(stream, size - stream.tell(), name), separator, name)
+    body.add_rows(rows, last=True)
     return body
+
+
+def _recognised(stream: IO[bytes], size: int, name: str, options: TableOptions) -> Trial:
+    """What the first lines show. The stream is left at their end."""
+    for lines in (HEAD_LINES, 50 * HEAD_LINES):  # the second is for a long preamble
+        length = head_size(stream, lines + (options.header_row or 0))
+        stream.seek(0)
+        trial = recognise(_next(stream, length, name).removeprefix(codecs.BOM_UTF8), name, options)
+        last = trial.head[-_ENOUGH_ROWS:]
+        holding = sum(map(trial.layout.holds_values, last)) if trial.layout else 0
+        if stream.tell() >= size or 3 * holding > len(last):
+            break
+    return trial

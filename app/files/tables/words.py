@@ -1,8 +1,9 @@
 """Cells as written. Cells that differ only in their digits share a shape, and are read together."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -56,7 +57,10 @@ def quoted(text: str) -> str:
 
 def distinct(words: Sequence[str]) -> tuple[list[str], Array]:
     """The different words in order of appearance, and each word's index among them."""
-    places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+    places = dict.fromkeys(words, 0)
+    if len(places) == len(words):
+        return list(words), np.arange(len(words), dtype=np.int32)
+    places.update(zip(places, range(len(places)), strict=True))
     return list(places), np.fromiter(map(places.__getitem__, words), np.int32, len(words))
 
 
@@ -75,12 +79,21 @@ def by_shape(
         return
     kinds, codes = distinct(shapes.split(BREAK)[:-1])
     ends = np.flatnonzero(text == 0)
-    order = np.argsort(codes, kind="stable")
+    order = np.argsort(codes.astype(np.min_scalar_type(len(kinds))), kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(kinds) + 1))
     for code, shape in enumerate(kinds):
         if form := form_of(shape):
             places = order[bounds[code] : bounds[code + 1]]
             yield form, places, sliding_window_view(text, len(shape))[ends[places] - len(shape)]
+
+
+def whole_numbers(text: Array, places: Iterable[int]) -> Array:
+    """The numbers that the digits in these columns of `text` spell."""
+    value = np.zeros(len(text), np.int64)
+    for place in places:
+        value *= 10
+        value += text[:, place] - ord("0")
+    return value
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,13 @@ class Cells:
             return cls(len(cells), words=words)
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
         return cls(len(cells), numbers, words)
+
+    @cached_property
+    def given(self) -> int:
+        """How many cells came as numbers."""
+        return (
+            0 if self.numbers is None else self.rows - int(np.count_nonzero(np.isnan(self.numbers)))
+        )
 
     def per_row(self, per_word: Array, otherwise: Any) -> Array:
         return per_word if self.codes is None else np.append(per_word, otherwise)[self.codes]

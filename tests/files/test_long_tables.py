@@ -1,0 +1,84 @@
+"""A long file goes to pandas in blocks, and must read exactly as a short one does."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from app.files import progress
+from app.files.tables import Unsettled, read_table, text
+from tests.files.messy import cells_of, check, messy_table
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_habits_reads_right_in_blocks(table_of, small_blocks, seed):
+    messy = messy_table(seed, rows=150)
+    check(table_of(messy.content), messy)
+
+
+def summary(table):
+    columns = [(c.name, c.kind, cells_of(c), c.strays) for c in table.columns]
+    return columns, table.notes
+
+
+@pytest.mark.parametrize("separator", ", ;")
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("7,oops,a", "7,True,a", "7,1.5,a,extra", "7,1.5", "7", ",,", "NA,NA,NA", "   ", "# note"),
+        *("#7,1.5,a", '7,1.5,"two\nlines"', '7,1.5,"open', '7,1.5,5" nail', "7,1.5,\0", "n,y,tag"),
+        *("\nu,v,w", "7,1e999,a", "7,1.5,007", "7,-,a", "7,1.5,a\r8,2.5,b", "7,1.5,Köln", "7,−2,a"),
+        *("12345678901234567890123,1.5,a", '7,1.5,"open\n8,2.5,shut" b'),
+    ],
+)
+def test_an_odd_line_in_the_middle_reads_as_in_a_short_file(
+    table_of, small_blocks, monkeypatch, line, separator
+):
+    rows = [f"{n},{n / 4},{'ab'[n % 2]}" for n in range(300)]
+    content = "\n".join(["n,y,tag", *rows[:150], line, *rows[150:]]).replace(",", separator)
+    in_blocks = table_of(content)
+    monkeypatch.setattr(text, "SMALL_BYTES", 2**20)
+    assert summary(in_blocks) == summary(table_of(content))
+    assert in_blocks.rows >= 150
+
+
+def test_a_clue_or_a_doubt_far_down_the_file_counts(table_of, small_blocks):
+    counts = "x;y\n" + "1;980\n" * 200 + "2;1.234\n" * 200
+    with pytest.raises(Unsettled, match="row 201"):
+        table_of(counts + "1;980\n" * 200)
+    assert table_of(counts + "3;2,5\n" + "1;980\n" * 200).column("y").values[200] == 1234
+    dates = table_of("day,y\n" + "01/02/2025,1\n" * 200 + "01/13/2025,1\n" + "01/02/2025,1\n" * 200)
+    assert dates.columns[0].values[0] == np.datetime64("2025-01-02", "s").astype(float)
+
+
+def test_a_code_page_that_shows_only_far_down_is_decoded(table_of, small_blocks):
+    content = "x,city\n" + "1,Bonn\n" * 12_000 + "2,Köln\n" + "1,Bonn\n" * 100
+    assert table_of(content.encode("cp1252")).column("city").labels == ("Bonn", "Köln")
+
+
+@pytest.fixture(scope="module")
+def long_file(tmp_path_factory):
+    values = np.random.default_rng(0).normal(size=(120_000, 2)) * [1e-9, 1e9]
+    path = tmp_path_factory.mktemp("long") / "long.csv"
+    path.write_text("x,y\n" + "".join(f"{x!r},{y!r}\n" for x, y in values.tolist()) + "Total,0\n")
+    return path, values
+
+
+def test_a_long_file_reads_exactly_and_reports_its_progress(long_file):
+    path, values = long_file
+    shares = []
+    with progress.watching(shares.append):
+        table = read_table(path)
+    assert np.array_equal([column.values for column in table.columns], values.T)
+    assert len(shares) > 3
+    assert shares == sorted(shares)
+
+
+def test_a_cancelled_read_leaves_no_thread(long_file):
+    def cancel(share):
+        if share > 0.4:
+            raise progress.Cancelled
+
+    with progress.watching(cancel), pytest.raises(progress.Cancelled):
+        read_table(long_file[0])
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("table")]
