@@ -64,6 +64,7 @@ def image_of(plot: Plot, size: QSize, dpi: int) -> QImage:
     """`size` is in screen pixels, of which 96 make an inch."""
     scale = dpi / SCREEN_DPI
     image = QImage(size * scale, QImage.Format.Format_RGB32)
+    image.fill(QColor(theme.current().surface))  # rounding may leave a row that is not painted
     with QPainter(image) as painter:
         _paint(plot, painter, size, scale)
     image.setDotsPerMeterX(round(dpi / 0.0254))
