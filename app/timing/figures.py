@@ -176,7 +176,7 @@ def roofline_figure(report: Report, roofline: Roofline, device: Device) -> Figur
         roofline.x_label,
         roofline.y_label,
         LogScale(x.low, x.high * (x.high / x.low) ** 0.75),  # with room for the roofs' names
-        LogScale.around(y for _, y in corners),
+        LogScale.around((y for _, y in corners), 0.1),
         limits=limits,
         spots=spots,
     )

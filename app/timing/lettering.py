@@ -1,11 +1,11 @@
 """Where the names in a figure go, so that none covers another or a point. All is in pixels."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from app.timing.figures import Figure, Point
+from app.timing.figures import Figure, Point, Spot
 
 CLEARANCE = 9  # between a point and its name
 
@@ -77,9 +77,12 @@ class Canvas:
             texts.append(Text(name, "muted", (x + CLEARANCE + 3, place), leader=leader))
             taken.append(Box(x, place, self.width - x, self.line))
         texts += [self._along(each.name, *line, taken) for each, line in limits if not each.level]
-        for spot in sorted(figure.spots, key=lambda each: -each.at[1]):
-            texts.append(self._beside(spot.name, spot.hue, self.pixel(spot.at), taken))
-        return texts
+        # Those that have room right beside them go first, so that none is driven from it.
+        spots = [(spot, self._places(spot)) for spot in figure.spots]
+        spots.sort(
+            key=lambda each: (min(self._clash(p, taken) for p in each[1][:2]) > 0, each[0].at[0])
+        )
+        return texts + [self._beside(spot, places, taken) for spot, places in spots]
 
     def _spread(self, heights: Sequence[float]) -> list[float]:
         """The ascending `heights`, pushed apart until a line of text fits on each."""
@@ -108,18 +111,24 @@ class Canvas:
         taken += boxes
         return Text(words, "muted", places[options.index(boxes)], math.degrees(angle))
 
-    def _beside(self, words: str, hue: str, point: Point, taken: list[Box]) -> Text:
-        box = self._clearest([[b] for b in self._places(point, self.measure(words))], taken)[0]
-        taken.append(Box(box.x - 8, box.y, box.width + 16, box.height))
+    def _beside(self, spot: Spot, places: list[list[Box]], taken: list[Box]) -> Text:
+        point, (box, *path) = self.pixel(spot.at), self._clearest(places, taken)
+        taken += [Box(box.x - 6, box.y, box.width + 12, box.height), *path]
         edge = box.x - 2 if box.x > point[0] else box.x + box.width + 2
-        far = abs(box.y - point[1]) > 1
-        return Text(words, hue, (box.x, box.y), leader=(point, (edge, box.y)) if far else None)
+        leader = (point, (edge, box.y)) if path else None
+        return Text(spot.name, spot.hue, (box.x, box.y), leader=leader)
 
-    def _places(self, point: Point, width: float) -> Iterator[Box]:
-        for step in sorted(range(-14, 15), key=abs):
-            gap = CLEARANCE + (10 + abs(step) if step else 0)
-            for x in (point[0] + gap, point[0] - gap - width):
-                yield Box(x, point[1] + step * self.line / 2, width, self.line * 0.95)
+    def _places(self, spot: Spot) -> list[list[Box]]:
+        """Nearest first: the box of its name, and then those of the line that leads there."""
+        (x, y), width, places = self.pixel(spot.at), self.measure(spot.name), []
+        for step in sorted(range(-12, 13), key=abs):
+            for side in (1, -1):
+                gap = CLEARANCE + (8 + 3 * abs(step) if step else 0)
+                end = x + side * gap, y + step * self.line / 2
+                path = _dots(((x + end[0]) / 2, (y + end[1]) / 2), end, 2) if step else []
+                box = Box(end[0] - width * (side < 0), end[1], width, self.line * 0.95)
+                places.append([box, *path])
+        return places
 
     def _clearest(self, options: Sequence[list[Box]], taken: Sequence[Box]) -> list[Box]:
         """The first that is clear of everything, or else the one that covers least."""

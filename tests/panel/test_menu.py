@@ -123,3 +123,14 @@ def test_measuring_on_another_machine_and_coming_back(measured, lab, server):  #
     settle(measured)
     assert measured.notes.report.machine.host == ""
     assert RemoteDialog(lab, measured).host.text() == "lab3"
+
+
+def test_the_bars_can_fill_the_window_and_come_back(open_tab):
+    tab = open_tab("tensor").tab
+    bars = tab.panel.open_page("Bars").bars
+    height = bars.height()
+    tab.enlarge(bars)
+    until(lambda: bars.height() > 3 * height)
+    tab.enlarge(None)
+    until(lambda: bars.height() == height)
+    assert tab.panel.isAncestorOf(bars)

@@ -124,7 +124,7 @@ def test_killing_the_measuring_process_loses_nothing(measured, lab):
 def test_closing_in_mid_measurement_leaves_no_thread_or_process(open_panel, toy_tab, lab):
     threads = set(threading.enumerate())
     panel = open_panel(toy_tab, pause=100.0)
-    until(lambda: panel.schedule.progress.doing == "Measuring sleepy")
+    until(lambda: panel.schedule.progress.doing == "Measuring sleepy" and lab.client.pid)
     process = psutil.Process(lab.client.pid)
     lab.close()
     assert not process.is_running()

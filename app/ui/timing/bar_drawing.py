@@ -148,8 +148,10 @@ class BarDrawing(pg.GraphicsWidget):
             write(painter, area, time_text(tick), small, colours.muted, CENTRE)
 
     def _paint_headings(self, painter: QPainter, columns: Columns) -> None:
-        small, muted, em, x = self._fonts[2], theme.current().muted, self._line, columns.strip
+        small, muted, em = self._fonts[2], theme.current().muted, self._line
         widths = {part: QFontMetricsF(small).horizontalAdvance(part) for part in PART_HUES}
+        whole = sum(widths.values()) + 4 * em * 1.15
+        x = max(min(columns.strip, columns.compute - whole), columns.bar_end + 1.5 * em)
         squeeze = min((columns.compute - x - 4 * em * 1.15) / sum(widths.values()), 1)
         for part, colour in PART_HUES.items():
             painter.fillRect(QRectF(x, em * 0.27, em * 0.48, em * 0.48), QColor(hue(colour)))

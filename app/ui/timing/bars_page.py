@@ -1,6 +1,7 @@
 """The bars, and beside them, when they are unfolded, what less precision costs."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.timing.figures import error_figure
 from app.timing.report import Report
@@ -19,7 +20,11 @@ class BarsPage(Page):
         self.unfolded = False
         self.bars = Bars()
         self.error_plot: FigurePlot | None = None
-        self._area = scrolling(self.bars)
+        holder = QWidget()  # an enlarged picture leaves its place in a layout, and comes back
+        layout = QVBoxLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.bars)
+        self._area = scrolling(holder)
         self._area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.row.addWidget(self._area, 7)
         self.bars.pointed.connect(self._follow)

@@ -17,6 +17,11 @@ from app.ui.plot_parts import SMALL
 REACH = 16  # pixels from the pointer, within which a point counts as under it
 
 
+def _pen(colour: str | QColor, **look: Any) -> Any:
+    """Unlike pyqtgraph's usual pens, it grows with the resolution of a saved picture."""
+    return pg.mkPen(colour, cosmetic=False, **look)
+
+
 def hue(name: str) -> str:
     colour: str = getattr(theme.current(), name)
     return colour
@@ -51,9 +56,9 @@ class Marks(pg.GraphicsObject):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if self.rule:
             x = canvas.figure.x.place(self.rule) * canvas.width
-            painter.setPen(pg.mkPen(colours.muted, dash=[2, 3]))
+            painter.setPen(_pen(colours.muted, dash=[2, 3]))
             painter.drawLine(QPointF(x, 0), QPointF(x, canvas.height))
-        painter.setPen(pg.mkPen(colours.muted, width=1.5))
+        painter.setPen(_pen(colours.muted, width=1.5))
         for start, end in canvas.lines():
             painter.drawLine(QPointF(*start), QPointF(*end))
         if self._texts is None:
@@ -61,17 +66,17 @@ class Marks(pg.GraphicsObject):
         for text in self._texts:
             self._write(painter, text, canvas.line)
         for spot in canvas.figure.spots:
-            painter.setPen(pg.mkPen(hue(spot.hue), width=2))
+            painter.setPen(_pen(hue(spot.hue), width=2))
             painter.setBrush(QColor(colours.surface if spot.hollow else hue(spot.hue)))
             painter.drawEllipse(QPointF(*canvas.pixel(spot.at)), 3.5, 3.5)
         for point in self.ringed:
-            painter.setPen(pg.mkPen(colours.orange, width=2))
+            painter.setPen(_pen(colours.orange, width=2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawEllipse(QPointF(*canvas.pixel(point)), 7.5, 7.5)
 
     def _write(self, painter: QPainter, text: Text, line: float) -> None:
         if text.leader:
-            painter.setPen(pg.mkPen(theme.faded(hue(text.hue), 0.7)))
+            painter.setPen(_pen(theme.faded(hue(text.hue), 0.7)))
             painter.drawLine(*(QPointF(*end) for end in text.leader))
         painter.save()
         painter.translate(*text.at)

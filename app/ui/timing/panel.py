@@ -218,11 +218,15 @@ class TimingPanel(QFrame):
         self._show_verdict()
         self.footer.refresh(page, recordings)
         page.refresh(self.footer.recording)
+        self._ask_for_room(page)
+
+    def _ask_for_room(self, page: Page) -> None:
         before, self._page_height = self._page_height, page.height_wanted()
         room = self._stack.height()
         outgrown = self._page_height > max(before, room)
         shrunk = self._page_height < before and room < before + 16  # unless the user gave it more
-        if outgrown or shrunk:
+        dragging = self.notes.report is None and self.notes.old and self.notes.old.results
+        if (outgrown or shrunk) and not dragging:
             self.room_wanted.emit(self._roomy)
 
     def _show_verdict(self) -> None:
