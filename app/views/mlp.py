@@ -67,7 +67,7 @@ class MlpView(View):
         layers = _stack(across, (self.weights, 1), (self.gradients, 1))
         columns = _stack(
             across,
-            (_stack(down, (self.loss, 6), (self.norms, 5)), 13),
+            (_stack(down, (self.loss, 1), (self.norms, 1)), 13),
             (self._overview, 11),
             (self._detail, 11),
             (_stack(down, (self.function, 1), (layers, 1)), 25),

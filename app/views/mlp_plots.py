@@ -12,7 +12,7 @@ from app.core.shading import Region, Shade
 from app.ui import theme
 from app.ui.heatmap import Heatmap
 from app.ui.plot import Plot
-from app.ui.plot_parts import ColourBar, Key, number_text
+from app.ui.plot_parts import SMALL, ColourBar, Key, number_text
 from app.workloads.mlp.history import Curves
 from app.workloads.mlp.snapshot import Snapshot
 from app.workloads.mlp.terms import Terms
@@ -29,6 +29,10 @@ def _decades(*curves: Any) -> tuple[float, float]:
     return low - margin, high + margin
 
 
+def _step_range(snapshot: Snapshot) -> tuple[float, float]:
+    return 0, 1.04 * max(snapshot.length, 1)  # with room for the last tick's text
+
+
 def _step_text(step: float) -> str:
     return f"{step / 1000:g}k" if step >= 1000 else f"{step:g}"
 
@@ -37,7 +41,7 @@ class LossPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Loss", "step", "mean squared error", log_y=True, zoom=True)
         colours = theme.current()
-        self.ghost = self.line("last run", theme.faded(colours.muted, 0.6).name(), 1, dashed=True)
+        self.ghost = self.line("last run", colours.muted, 1, dashed=True)
         self.validation = self.line("validation", colours.green, 1.5)
         self.test = self.line("test", colours.orange, 1.5)
         self.training = self.line("training", colours.blue, 1.5)
@@ -46,16 +50,20 @@ class LossPlot(Plot):
         self.item.addItem(self.kept, ignoreBounds=True)
         self.x_axis.text = _step_text
         self._run: object = None
+        self._target = ""
         self._furthest: Curves | None = None
         self._ghost: Curves | None = None
 
     def draw(self, snapshot: Snapshot) -> None:
         curves, furthest = snapshot.curves, self._furthest
         if snapshot.run is not self._run:
-            if furthest and len(furthest.steps) > 1:
+            if snapshot.target_name != self._target:  # the losses could not be compared
+                self._ghost = None
+                self.ghost.setData([], [])
+            elif furthest and len(furthest.steps) > 1:
                 self._ghost = furthest
                 self.ghost.setData(furthest.steps, furthest.training)
-            self._run, furthest = snapshot.run, None
+            self._run, self._target, furthest = snapshot.run, snapshot.target_name, None
         if not furthest or curves.steps[-1] >= furthest.steps[-1]:
             self._furthest = furthest = curves
         for name in ("training", "test", "validation"):
@@ -66,21 +74,21 @@ class LossPlot(Plot):
         self.set_legend(key for key, on in zip(self._keys, shown, strict=True) if on)
         lowest = [self._ghost.training.min()] if self._ghost else []
         heights = _decades(furthest.training, furthest.test, furthest.validation, lowest)
-        self.set_range((0, max(snapshot.length, 1)), heights)
+        self.set_range(_step_range(snapshot), heights)
 
 
 class NormPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Gradient norms", "step", "norm", log_y=True, zoom=True)
         self.hidden = self.line("hidden layer", theme.current().purple, 1.5)
-        self.output = self.line("output layer", theme.current().sky, 1.5)
+        self.output = self.line("output layer", theme.current().muted, 1.5)
         self.x_axis.text = _step_text
 
     def draw(self, snapshot: Snapshot) -> None:
         curves = snapshot.curves
         self.hidden.setData(curves.steps, curves.w1_norm)
         self.output.setData(curves.steps, curves.w2_norm)
-        self.set_range((0, max(snapshot.length, 1)), _decades(curves.w1_norm, curves.w2_norm))
+        self.set_range(_step_range(snapshot), _decades(curves.w1_norm, curves.w2_norm))
         self.set_note("" if curves.w1_norm.any() or curves.w2_norm.any() else "Both are zero.")
 
 
@@ -199,6 +207,10 @@ class LayerPair(QWidget):
         self.hidden.set_shade(hidden)
         self.output.set_shade(output)
         self.hidden.set_names(rows=names)
+        bars = self.hidden.colour_bar, self.output.colour_bar
+        longest = max(len(text) for bar in bars for text in (*bar.texts, "−0.00"))
+        for bar in bars:
+            bar.setFixedWidth(15 + longest * self.fontMetrics().horizontalAdvance("0") * SMALL)
 
     def mark(self, terms: Terms | None) -> None:
         for heatmap in self.hidden, self.output:

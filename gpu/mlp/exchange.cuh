@@ -7,73 +7,87 @@
 #pragma once
 #include "common.cuh"
 
-__device__ __forceinline__ void post(int4* box, float4 value, int round) {
-  const auto marked = [=](float part) { return (__float_as_int(part) & ~1) | round; };
-  asm volatile("st.relaxed.gpu.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(box),
-               "r"(marked(value.x)), "r"(marked(value.y)), "r"(marked(value.z)),
-               "r"(marked(value.w))
-               : "memory");
+// A barrier for the THREADS threads that take part in it, whatever line each of them is at.
+template <int NAME, int THREADS>
+__device__ __forceinline__ void meet() {
+  asm volatile("bar.sync %0, %1;" ::"n"(NAME), "n"(THREADS) : "memory");
 }
 
-// Waits for the first `count` of N boxes that lie `stride` apart. The others give zero.
-template <int N>
-__device__ __forceinline__ void collect(const int4* box, int stride, int count, int round,
-                                        float4 (&values)[N]) {
-  int4 words[N];
-  for (int late = 1; late & 1;) {
-    late = 0;
+// Sums SLOTS boxes of four floats. `mail` has room for (BLOCKS + 1) x (SLOTS + 1) boxes, and starts
+// as zeros.
+template <int BLOCKS, int SLOTS>
+struct Exchange {
+  static constexpr int PITCH = ceil_div(SLOTS, 2) * 2, SHARE = ceil_div(PITCH / 2, BLOCKS) * 2;
+  int4* mail;
+  int round = 1;
+
+  __device__ __forceinline__ int marked(float value) const {
+    return (__float_as_int(value) & ~1) | round;
+  }
+
+  __device__ __forceinline__ void post(int slot, const float (&values)[4]) const {
+    int4* box = mail + blockIdx.x * PITCH + slot;
+    asm volatile("st.relaxed.gpu.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(box),
+                 "r"(marked(values[0])), "r"(marked(values[1])), "r"(marked(values[2])),
+                 "r"(marked(values[3])));
+  }
+
+  // Waits for N boxes that lie `stride` apart. Those past `last` repeat it.
+  template <int N>
+  __device__ __forceinline__ void wait(int first, int stride, int last, float (&values)[N][4]) {
+    int words[N][4], late;
+    do {
 #pragma unroll
-    for (int i = 0; i < N; ++i) {
-      int4& word = words[i] = make_int4(round, round, round, round);
-      if (i < count)
+      for (int i = 0; i < N; ++i)
         asm volatile("ld.relaxed.gpu.global.v4.b32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
-                     : "l"(box + i * stride)
-                     : "memory");
+                     : "=r"(words[i][0]), "=r"(words[i][1]), "=r"(words[i][2]), "=r"(words[i][3])
+                     : "l"(mail + first + min(i, last) * stride));
+      late = 0;
+#pragma unroll
+      for (int i = 0; i < 4 * N; ++i) late |= words[i / 4][i % 4] ^ round;
+    } while ((int)__brev(late) < 0);  // its lowest bit, tested once and not word by word
+#pragma unroll
+    for (int i = 0; i < 4 * N; ++i) values[i / 4][i % 4] = __int_as_float(words[i / 4][i % 4] & ~1);
+  }
+
+  // The first THREADS threads add up this block's share of the slots.
+  template <int THREADS>
+  __device__ __forceinline__ void add_share() {
+    constexpr int SOURCES = ceil_div(BLOCKS, THREADS / SHARE), GROUPS = ceil_div(BLOCKS, SOURCES);
+    __shared__ __align__(16) float sums[GROUPS][4 * SHARE];
+    const int group = threadIdx.x / SHARE, member = threadIdx.x % SHARE;
+    const int first = blockIdx.x * SHARE, sources = BLOCKS - group * SOURCES;
+    if (group < GROUPS && first + member < SLOTS) {
+      float terms[SOURCES][4];
+      wait(group * SOURCES * PITCH + first + member, PITCH, sources - 1, terms);
+#pragma unroll
+      for (int i = 4; i < 4 * SOURCES; ++i) terms[0][i % 4] += i / 4 < sources ? terms[i / 4][i % 4] : 0;
+      ((float4*)sums[group])[member] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
     }
+    meet<2, THREADS>();
 #pragma unroll
-    for (const int4& word : words)
-      late |= (word.x ^ round) | (word.y ^ round) | (word.z ^ round) | (word.w ^ round);
+    for (int pass = 0; pass < 4 * SHARE; pass += THREADS) {
+      const int word = pass + threadIdx.x;
+      if (word >= 4 * min(SHARE, SLOTS - first)) break;
+      float total = sums[0][word];
+#pragma unroll
+      for (int i = 1; i < GROUPS; ++i) total += sums[i][word];
+      int* box = (int*)(mail + BLOCKS * PITCH + first) + word;
+      asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(box), "r"(marked(total)));
+    }
+#if TUNE_MEET
+    meet<2, THREADS>();  // asking for the totals any sooner would only crowd L2
+#endif
+#if TUNE_SLEEP
+    for (long long t = clock64(); clock64() - t < TUNE_SLEEP;);
+#endif
   }
-  const auto plain = [](int word) { return __int_as_float(word & ~1); };
-#pragma unroll
-  for (int i = 0; i < N; ++i)
-    values[i] = {plain(words[i].x), plain(words[i].y), plain(words[i].z), plain(words[i].w)};
-}
 
-__device__ __forceinline__ void operator+=(float4& sum, const float4& term) {
-  sum.x += term.x, sum.y += term.y, sum.z += term.z, sum.w += term.w;
-}
-
-// A thread holds `count` of the SLOTS values, from `slot` on and `stride` apart. `mail` has room
-// for (BLOCKS + 1) x (SLOTS + 1) of them and starts as zeros, so the first `round` must be 1.
-template <int BLOCKS, int THREADS, int SLOTS, int N>
-__device__ __forceinline__ void sum_over_blocks(float4 (&values)[N], int slot, int stride,
-                                                int count, int4* mail, int round) {
-  constexpr int PITCH = ceil_div(SLOTS, 2) * 2, SHARE = ceil_div(PITCH / 2, BLOCKS) * 2;
-  constexpr int SOURCES = ceil_div(BLOCKS, THREADS / SHARE), GROUPS = ceil_div(BLOCKS, SOURCES);
-  __shared__ float4 group_sums[GROUPS][SHARE];
-  int4* totals = mail + BLOCKS * PITCH;
-#pragma unroll
-  for (int i = 0; i < N; ++i)
-    if (i < count) post(mail + blockIdx.x * PITCH + slot + i * stride, values[i], round);
-
-  const int group = threadIdx.x / SHARE, member = threadIdx.x % SHARE;
-  const int owned = blockIdx.x * SHARE + member;
-  if (group < GROUPS && owned < SLOTS) {
-    float4 terms[SOURCES];
-    collect(mail + group * SOURCES * PITCH + owned, PITCH, BLOCKS - group * SOURCES, round, terms);
-#pragma unroll
-    for (int i = 1; i < SOURCES; ++i) terms[0] += terms[i];
-    group_sums[group][member] = terms[0];
+  // The totals of N slots that lie `stride` apart.
+  template <int N>
+  __device__ __forceinline__ void collect(int slot, int stride, float (&totals)[N][4]) {
+    wait(BLOCKS * PITCH + slot, stride, N - 1, totals);
   }
-  __syncthreads();
-  if (group == 0 && owned < SLOTS) {
-    float4 total = group_sums[0][member];
-#pragma unroll
-    for (int i = 1; i < GROUPS; ++i) total += group_sums[i][member];
-    post(totals + owned, total, round);
-  }
-  __syncthreads();  // asking for the totals any sooner would only crowd L2
-  collect(totals + slot, stride, count, round, values);
-}
+
+  __device__ __forceinline__ void next_round() { round ^= 1; }
+};

@@ -33,14 +33,23 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const int loaded_slot = top + threadIdx.x / 4, loaded_unit = left + threadIdx.x % TILE;
   const float* row = x + (int64_t)rows[min(loaded_slot, batch - 1)] * inputs;
   float sums[4][4] = {};
+  float next_x[DEPTH / 4], next_w[DEPTH / 4];  // loaded a slab ahead, to hide the wait
+  const auto load = [&](int first) {
+#pragma unroll
+    for (int pass = 0; pass < DEPTH / 4; ++pass) {
+      const int a = first + 4 * pass + threadIdx.x % 4, b = first + 4 * pass + threadIdx.x / TILE;
+      next_x[pass] = a < inputs ? row[a] : 0;
+      next_w[pass] = b < inputs && loaded_unit < hidden ? weights[b * hidden + loaded_unit] : 0;
+    }
+  };
+  load(0);
   for (int first = 0; first < inputs; first += DEPTH) {
 #pragma unroll
-    for (int pass = 0; pass < DEPTH; pass += 4) {
-      const int a = pass + threadIdx.x % 4, b = pass + threadIdx.x / TILE;
-      const bool inside = first + b < inputs && loaded_unit < hidden;
-      xs[a][threadIdx.x / 4] = first + a < inputs ? row[first + a] : 0;
-      ws[b][threadIdx.x % TILE] = inside ? weights[(first + b) * hidden + loaded_unit] : 0;
+    for (int pass = 0; pass < DEPTH / 4; ++pass) {
+      xs[4 * pass + threadIdx.x % 4][threadIdx.x / 4] = next_x[pass];
+      ws[4 * pass + threadIdx.x / TILE][threadIdx.x % TILE] = next_w[pass];
     }
+    load(first + DEPTH);
     accumulate(xs, ws, sums);
   }
 #pragma unroll

@@ -50,15 +50,16 @@ struct Weight {
     if (ADAM) state[size] = mean, state[2 * size] = square;
   }
 
-  // `gradient` is the mean over the batch.
-  __device__ __forceinline__ void descend(float gradient, float rate) {
+  // `gain` turns the sum over the batch into a mean.
+  __device__ __forceinline__ void descend(float sum, float gain, float rate) {
     if (ADAM) {
-      mean = 0.9f * mean + 0.1f * gradient;
-      square = 0.999f * square + 0.001f * gradient * gradient;
+      mean = 0.9f * mean + (0.1f * gain) * sum;
+      square = 0.999f * square + (0.001f * gain * gain) * sum * sum;
       const float root = square * rsqrtf(square + 1e-36f);  // sqrtf, without its slow branch
-      gradient = __fdividef(mean, root + 1e-8f);
+      value -= rate * __fdividef(mean, root + 1e-8f);
+    } else {
+      value -= (rate * gain) * sum;
     }
-    value -= rate * gradient;
   }
 };
 

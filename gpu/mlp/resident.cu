@@ -67,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         if (i >= trained) continue;
         Weight weight;
         weight.load(weights + i, size);
-        weight.descend(sum * (1.0f / batch), step_rate);
+        weight.descend(sum, 1.0f / batch, step_rate);
         weight.store(weights + i, size);
       }
       __syncthreads();

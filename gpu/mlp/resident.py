@@ -67,7 +67,7 @@ class Layout:
 
     @property
     def mail_floats(self) -> int:
-        slots = self.unit_tiles * (32 * self.slices * self.tiles + 4) + 1
+        slots = 32 * self.unit_tiles * self.slices * self.tiles + 128
         return 4 * (self.team + 1) * (slots + 1)
 
 
@@ -103,6 +103,7 @@ class InRegisters(_Resident):
         super().__init__(task)
         self._layout = layout
         defines = {name.upper(): value for name, value in asdict(layout).items()}
+        defines["ONE_TURN"] = int(task.batch <= layout.team * layout.rows)
         self._kernel = self.kernel("resident_tensor", "train", **defines)
         self._mail = allocate(layout.mail_floats, np.int32)
 

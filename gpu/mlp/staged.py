@@ -219,10 +219,11 @@ class Fused(StagedTrainer):
 class SplitHalf(StagedTrainer):
     graphed = True
     TILE, DEPTH = 128, 32
-    SHARED = 3 * 2 * TILE * DEPTH * 4  # three stages of two slabs
+    STAGES = {"split_half": 3, "split_warpgroups": 6}  # of two slabs, by the file of the products
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, file: str) -> None:
         tile = self.TILE
+        self._shared = self.STAGES[file] * 2 * tile * self.DEPTH * 4
         across, down, deep = (ceil_div(n, tile) for n in (task.hidden, task.inputs, task.batch))
         filling = runtime.device().multiprocessors // (across * down)
         self._rows_per_part = _rows_per_part(task.batch, filling)
@@ -236,8 +237,9 @@ class SplitHalf(StagedTrainer):
         self._w, self._w_unscale = floats(slabs * self.DEPTH, across * tile), floats(across, slabs)
         self._factors, self._factor_unscale = floats(deep * tile, across * tile), floats(deep)
         self._h, self._predictions = floats(*self._factors.shape), floats(across, task.batch)
-        names = "split_table", "split_weights", "forward", "split_factors", "backward"
-        self._kernels = {name: self.kernel("split_half", name) for name in names}
+        splitting = "split_table", "split_weights", "split_factors"
+        self._kernels = {name: self.kernel("split_operands", name) for name in splitting}
+        self._kernels |= {name: self.kernel(file, name) for name in ("forward", "backward")}
         self._table_is_split = False
 
     def reset(self) -> None:
@@ -259,7 +261,7 @@ class SplitHalf(StagedTrainer):
         )
         self._kernels["forward"].launch(
             self._forward_grid, THREADS, self._x, self._x_unscale, rows, self._w, self._w_unscale,
-            self.w2, task.batch, *self.w1.shape, self._h, self._predictions, shared=self.SHARED,
+            self.w2, task.batch, *self.w1.shape, self._h, self._predictions, shared=self._shared,
         )  # fmt: skip
 
     def backward(self, rows: DeviceArray) -> None:
@@ -272,5 +274,5 @@ class SplitHalf(StagedTrainer):
         self._kernels["backward"].launch(
             self._backward_grid, THREADS, self._x, rows, self._factors, self._factor_unscale,
             self.w2, task.batch, self._rows_per_part // self.DEPTH, *self.w1.shape, self.parts,
-            shared=self.SHARED,
+            shared=self._shared,
         )  # fmt: skip

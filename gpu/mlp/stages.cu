@@ -60,6 +60,6 @@ extern "C" __global__ void update(const float* __restrict__ parts, int w1_parts,
   if (index >= trained) return;
   Weight weight;
   weight.load(state + index, size);
-  weight.descend(sum * (1.0f / batch), *rate);
+  weight.descend(sum, 1.0f / batch, *rate);
   weight.store(state + index, size);
 }

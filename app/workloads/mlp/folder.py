@@ -12,8 +12,8 @@ from app.core.packing import Array
 from app.core.shading import Region, Shade, shade
 from app.core.wording import counted
 from app.workloads.mlp import network
-from app.workloads.mlp.problem import Problem, Rows
 from app.workloads.mlp.encoding import Input
+from app.workloads.mlp.problem import Problem, Rows
 from app.workloads.mlp.settings import Training
 from gpu.mlp.task import Task
 

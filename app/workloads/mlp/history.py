@@ -7,7 +7,7 @@ import numpy as np
 
 from app.core.packing import Array
 from app.workloads.mlp import network
-from app.workloads.mlp.problem import Problem, Rows
+from app.workloads.mlp.problem import Problem, Rows, mean_square
 
 SAMPLE_WORK, SAMPLE_ROWS = 2**25, (64, 512)
 READINGS = 100  # in a run that does not stop early
@@ -45,19 +45,16 @@ class History:
         early = 1 << step.bit_length()
         return min(early if early < self._interval else regular, self._problem.task.steps)
 
-    def _squared_errors(self, weights: Array, rows: Rows) -> Array:
-        predicted = network.predict(self._problem.task, weights, rows) if len(rows) else rows.y
-        squares: Array = np.square(predicted.astype(np.float64) - rows.y)
-        return squares
+    def _loss(self, weights: Array, rows: Rows) -> float:
+        if not len(rows):
+            return math.nan
+        return mean_square(network.predict(self._problem.task, weights, rows), rows.y)
 
-    @np.errstate(all="ignore")
-    def read(self, step: int, weights: Array, gradient: Array) -> Array:
-        """Take a reading, and return each validation row's squared error."""
+    def read(self, step: int, weights: Array, gradient: Array) -> float:
+        """Take a reading, and return the validation loss."""
         problem = self._problem
         parts = *problem.task.layers(weights)[:2], *problem.task.layers(gradient)[:2]
-        samples = self.training, self.test, problem.validation
-        errors = [self._squared_errors(weights, rows) for rows in samples]
-        losses = [each.sum() / np.float64(len(each)) for each in errors]
+        losses = [self._loss(weights, r) for r in (self.training, self.test, problem.validation)]
         norms = [np.linalg.norm(part.astype(np.float64)) for part in parts[2:]]
         peaks = np.array([np.abs(part).max() for part in parts])
         self.peaks = np.maximum(self.peaks, np.where(np.isfinite(peaks), peaks, 0))
@@ -65,7 +62,7 @@ class History:
             self._readings = np.concatenate([self._readings, np.empty_like(self._readings)])
         self._readings[self._count] = step, *losses, *norms
         self._count += 1
-        return errors[2]
+        return losses[2]
 
     def forget_from(self, step: int) -> None:
         self._count = int(np.searchsorted(self._readings[: self._count, 0], step))

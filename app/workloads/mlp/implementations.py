@@ -134,8 +134,15 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
     Implementation(
         "split-half", "gpu",
         "Fused tensor-core products of two float16 parts keep float32's accuracy.",
-        lambda problem: staged.SplitHalf(problem.task),
+        lambda problem: staged.SplitHalf(problem.task, "split_half"),
         source="gpu/mlp/split_half.cu", capturable=False,
+        cost=lambda problem: _on_tensor_cores(problem, "float16", 3),
+    ),
+    Implementation(
+        "split-warpgroups", "gpu",
+        "Four warps issue each of those products together, straight from shared memory.",
+        lambda problem: staged.SplitHalf(problem.task, "split_warpgroups"),
+        source="gpu/mlp/split_warpgroups.cu", capturable=False,
         cost=lambda problem: _on_tensor_cores(problem, "float16", 3),
     ),
     Implementation(

@@ -102,8 +102,11 @@ def blocks_of(rows: Rows, width: int) -> list[Rows]:
 def r_squared(predicted: Array, true: Array) -> float:
     """NaN where `true` does not vary."""
     spread = float(np.var(true, dtype=np.float64))
-    misses = float(np.mean(np.square(predicted.astype(np.float64) - true)))
-    return 1 - misses / spread if spread else math.nan
+    return 1 - mean_square(predicted, true) / spread if spread else math.nan
+
+
+def mean_square(predicted: Array, true: Array) -> float:
+    return float(np.mean(np.square(predicted.astype(np.float64) - true)))
 
 
 def from_table(table: Table, method: Training) -> Problem:

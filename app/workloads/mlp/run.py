@@ -22,13 +22,6 @@ from app.workloads.mlp.snapshot import Focus, Snapshot
 from app.workloads.mlp.timeline import Timeline
 
 MOST_READINGS = 1000  # in a snapshot
-STANDARD_ERRORS = 1.0
-
-
-@np.errstate(all="ignore")
-def _is_clear_gain(gains: Array) -> bool:
-    """A few validation rows favour some overfitted step by luck, so a gain must beat its noise."""
-    return bool(gains.mean() > STANDARD_ERRORS * gains.std() / math.sqrt(len(gains)))
 
 
 class TrainingRun(Run[Snapshot]):
@@ -37,7 +30,7 @@ class TrainingRun(Run[Snapshot]):
         self._identity = object()
         self._timeline = Timeline(problem.task, cast(Trainer, implementation.prepare(problem)))
         self._history = History(problem)
-        self._best = np.empty(0), 0, problem.task.start  # validation errors, step and state
+        self._best = math.inf, 0, problem.task.start  # validation loss, step and state
         self._read()
 
     @property
@@ -67,9 +60,9 @@ class TrainingRun(Run[Snapshot]):
 
     def _read(self) -> None:
         state = self._timeline.state
-        errors = self._history.read(self.step, state[0], self._timeline.gradient)
-        if len(errors) and (not self.step or _is_clear_gain(self._best[0] - errors)):
-            self._best = errors, self.step, state
+        validation_loss = self._history.read(self.step, state[0], self._timeline.gradient)
+        if validation_loss < self._best[0]:
+            self._best = validation_loss, self.step, state
 
     def apply(self, action: Action) -> None:
         if action.kind != SET:
