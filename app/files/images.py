@@ -1,9 +1,11 @@
 """PNG, JPEG and TIFF pictures, upright and at their own depth."""
 
 import io
+import math
 import os
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -45,6 +47,8 @@ def read_picture(path: Path) -> Picture:
         stream.seek(max(0, size - _BAND_BYTES))
         if format_name == "png" and b"IEND" not in stream.read():
             raise _damaged(path, "its end is missing")
+        if format_name == "jpeg":  # OpenImageIO decodes a progressive one as it opens it
+            _check_claim(path, *_jpeg_sides(stream, path), size)
     if not format_name:
         raise UserError(f"{path.name} is not a PNG, JPEG or TIFF picture. Save it as one.")
     config = oiio.ImageSpec()
@@ -54,13 +58,8 @@ def read_picture(path: Path) -> Picture:
         raise _damaged(path, oiio.geterror())
     try:
         spec = source.spec()
-        claimed = spec.width * spec.height
-        limits.require_at_most(limits.PIXELS, claimed, "pixels", path.name)
         dense = spec.get_string_attribute("compression").startswith(("ccitt", "lzma", "zstd"))
-        if not dense and claimed > _MOST_PIXELS_PER_BYTE * size:
-            raise _damaged(
-                path, f"{size_text(size)} cannot hold {spec.width} × {spec.height} pixels"
-            )
+        _check_claim(path, spec.width, spec.height, math.inf if dense else size)
         planes = _read_planes(source, path)
         alpha_index = spec.alpha_channel
     finally:
@@ -70,6 +69,24 @@ def read_picture(path: Path) -> Picture:
     last = alpha_index == len(planes) - 1
     pixels = planes[:-1] if last else np.delete(planes, alpha_index, axis=0)
     return Picture(origin=origin_of(path), pixels=pixels, alpha=planes[alpha_index])
+
+
+def _jpeg_sides(stream: IO[bytes], path: Path) -> tuple[int, int]:
+    from PIL import Image, JpegImagePlugin
+
+    Image.MAX_IMAGE_PIXELS = None  # the caller applies this program's own limit
+    stream.seek(0)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of odd metadata
+            return JpegImagePlugin.JpegImageFile(stream).size
+    except (OSError, SyntaxError, ValueError) as error:
+        raise _damaged(path, str(error)) from None
+
+
+def _check_claim(path: Path, width: int, height: int, size: float) -> None:
+    limits.require_at_most(limits.PIXELS, width * height, "pixels", path.name)
+    if width * height > _MOST_PIXELS_PER_BYTE * size:
+        raise _damaged(path, f"{size_text(size)} cannot hold {width} × {height} pixels")
 
 
 def _read_planes(source: Any, path: Path) -> Array:

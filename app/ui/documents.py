@@ -73,7 +73,9 @@ class Documents(QObject):
             home, slot = (name, wanted) if wanted and data.kind in wanted.kinds else _home_of(data)
             self._window.show_tab(home).draft.set_input(slot.name, data)
 
-        load_data(self._window, source, kinds, place, self._fail, review=review)
+        again = self._window.tab.draft.setup.inputs.get(slot or "") if review else None
+        flags = again.origin.flags if again else ()
+        load_data(self._window, source, kinds, place, self._fail, review=review, flags=flags)
 
     def _review(self, slot: str) -> None:
         self.open(Path(self._window.tab.draft.setup.inputs[slot].origin.path), slot, review=True)

@@ -1,7 +1,7 @@
 """Opens a user's file off the GUI thread, with progress and, for a table, a preview."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -37,14 +37,16 @@ def load_data(
     failed: Callable[[str], None],
     *,
     review: bool = False,
+    flags: Sequence[str] = (),
 ) -> None:
     """Reads a file or pasted cells, and later calls `done` or `failed`; if cancelled, neither.
 
-    A table is shown first if `review` is set, or if the reader has a question.
+    A table is shown first if `review` is set, or if the reader has a question. `flags` are an
+    earlier read's `Origin.flags`, to start from.
     """
     for earlier in parent.findChildren(TableDialog):
         earlier.reject()  # the newest wins
-    TableDialog(parent, source, kinds, done, failed, review)
+    TableDialog(parent, source, kinds, done, failed, review, TableOptions.of_flags(flags))
 
 
 @dataclass
@@ -98,12 +100,13 @@ class TableDialog(QDialog):
         done: Callable[[Data], None],
         failed: Callable[[str], None],
         review: bool,
+        options: TableOptions,
     ) -> None:
         super().__init__(parent)
         self._source, self._kinds, self._review = source, kinds, review
         self._deliver, self._fail = done, failed
         self._name = PASTED if isinstance(source, str) else source.name
-        self._options = TableOptions()
+        self._options, self._kept = replace(options, keep_columns=None), options.keep_columns
         self._data: Data | None = None
         self._closed = False
         self.preview: Preview | None = None
@@ -180,7 +183,11 @@ class TableDialog(QDialog):
         size = table and f": {counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
         self.status.setText(f"{self._name}{size or ''}")
         self.bar.hide()
-        self.preview.fill(attempt.found, attempt.gaps, choosing="table" in self._kinds)
+        if table and self._kept:
+            self.preview.tick_only(table, self._kept)
+            self._kept = None
+        self.preview.fill(attempt.found, self._options, attempt.gaps)
+        self.preview.columns.setEnabled("table" in self._kinds)
         self._judge(error)
         if (kept := self.preview.kept()) is not None:
             self._keep(kept)

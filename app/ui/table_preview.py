@@ -1,31 +1,32 @@
 """The table reader's options, beside what they give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
-    QSpinBox,
     QTableView,
     QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
+from app.core.data import Table
 from app.core.errors import explain
-from app.files.tables import Findings, Unsettled
+from app.files.tables import Findings, TableOptions, Unsettled
 from app.ui.labels import label, tip
 from app.ui.table_models import SHOWN_ROWS, Understood, Written
 
-_SHOWN_NOTES = 4
+_SHOWN_NOTES = 7
 # By field of TableOptions: the label, and the words for each value.
-_CHOICES: dict[str, tuple[str, dict[str, str]]] = {
+_CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
     "sheet": ("&Sheet", {}),
+    "header_row": ("&Header row", {}),
     "separator": (
         "Se&parator",
         {"comma": "comma", "semicolon": "semicolon", "tab": "tab", "space": "spaces"}
@@ -50,23 +51,13 @@ class Preview(QWidget):
         self._keep = keep
         self._unticked: set[str] = set()
         self._form = QFormLayout()
+        self._form.setVerticalSpacing(6)
         self.choices: dict[str, QComboBox] = {}
-        for option, (title, words) in _CHOICES.items():
+        for option, (title, _) in _CHOICES.items():
             box = self.choices[option] = QComboBox(minimumContentsLength=17)
-            box.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
-            box.addItem("auto")
-            for value, text in words.items():
-                box.addItem(text, value)
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.currentIndexChanged.connect(lambda _, o=option, b=box: change(o, b.currentData()))
             self._form.addRow(title, box)
-        self.header_row = QSpinBox(minimum=-1, maximum=1_000_000)
-        self.header_row.setKeyboardTracking(False)
-        self.header_row.setValue(-1)
-        self.header_row.valueChanged.connect(lambda n: change("header_row", n if n >= 0 else None))
-        tip(self.header_row, "The row of names, as numbered under As written. 0 means none.")
-        self._form.insertRow(1, "&Header row", self.header_row)
         self.columns = QListWidget()
         self.columns.setUniformItemSizes(True)
         self.columns.setMaximumWidth(290)
@@ -93,24 +84,39 @@ class Preview(QWidget):
         layout.addLayout(side)
         layout.addLayout(main, 1)
 
-    def fill(self, found: Findings, gaps: list[int], *, choosing: bool) -> None:
-        table, sheets = found.table, self.choices["sheet"]
-        if sheets.count() == 1:
-            for sheet in found.sheets:
-                sheets.addItem(sheet, sheet)
+    def tick_only(self, table: Table, keys: Collection[str]) -> None:
+        """`keys` are names or 1-based numbers."""
+        numbered = enumerate((column.name for column in table.columns), 1)
+        self._unticked = {name for n, name in numbered if name not in keys and str(n) not in keys}
+
+    def _fill_choices(self, found: Findings, options: TableOptions) -> None:
+        rows = {n: f"{n}: {' '.join(filter(None, row))}"[:60] for n, row in enumerate(found.top, 1)}
+        offered = {option: words for option, (_, words) in _CHOICES.items()}
+        offered |= {
+            "sheet": {name: name for name in found.sheets},
+            "header_row": {0: "none"} | rows,
+        }
         for option, box in self.choices.items():
-            words = _CHOICES[option][1].get(value := getattr(found, option), value)
-            box.setItemText(0, f"auto ({words})" if words and not box.currentIndex() else "auto")
-        self._form.setRowVisible(sheets, bool(found.sheets))
+            given, worked_out = getattr(options, option), getattr(found, option)
+            words = offered[option]
+            known = given is None and worked_out is not None
+            guess = words.get(worked_out, worked_out) if option != "header_row" else worked_out
+            with QSignalBlocker(box):
+                box.clear()
+                box.addItem(f"auto ({guess or 'none'})" if known else "auto")
+                if given not in (None, *words):
+                    box.addItem(str(given), given)
+                for value, text in words.items():
+                    box.addItem(" ".join(text.split()), value)
+                box.setCurrentIndex(0 if given is None else box.findData(given))
+        self._form.setRowVisible(self.choices["sheet"], bool(found.sheets))
         for option in ("separator", "encoding"):
             self._form.setRowVisible(self.choices[option], not found.sheets)
-        known = found.header_row is not None and self.header_row.value() < 0
-        self.header_row.setSpecialValueText(
-            f"auto ({found.header_row or 'none'})" if known else "auto"
-        )
 
+    def fill(self, found: Findings, options: TableOptions, gaps: list[int]) -> None:
+        self._fill_choices(found, options)
+        table = found.table
         self.columns.clear()
-        self.columns.setEnabled(choosing)
         for column in table.columns if table else ():
             item = QListWidgetItem(column.name)
             ticked = column.name not in self._unticked
@@ -131,10 +137,9 @@ class Preview(QWidget):
 
     def show_problem(self, error: BaseException | None) -> None:
         """A question from the reader points to the control that answers it."""
-        controls: dict[str, QWidget] = {"header_row": self.header_row, **self.choices}
-        asked = controls.get(error.option) if isinstance(error, Unsettled) else None
+        asked = self.choices.get(error.option) if isinstance(error, Unsettled) else None
         text = error.cause if isinstance(error, Unsettled) else explain(error) if error else ""
-        for control in controls.values():
+        for control in self.choices.values():
             title: Any = self._form.labelForField(control)
             title.setProperty("role", "warning" if control is asked else "")
             title.style().polish(title)

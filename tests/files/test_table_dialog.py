@@ -116,11 +116,18 @@ def test_leaving_a_column_out_removes_its_doubt(opener):
 def test_the_header_row_and_the_separator_can_be_changed(opener):
     preview = opener.preview("10;20\n1,5;2\n3,5;4\n", review=True)
     assert preview.choices["separator"].currentText() == "auto (semicolon)"
-    assert preview.header_row.text() == "auto (none)"
-    preview.header_row.setValue(1)
+    assert preview.choices["header_row"].currentText() == "auto (none)"
+    preview.choices["header_row"].setCurrentText("1: 10 20")
     opener.wait(lambda: shown(preview.understood) == [["1.5", "2"], ["3.5", "4"]])
     preview.choices["separator"].setCurrentText("comma")
     opener.wait(lambda: shown(preview.written)[1] == ["1", "5;2"])
+
+
+def test_a_second_look_starts_from_the_first_one_s_choices(opener):
+    flags = ("--header-row", "1", "--decimal", "comma", "--keep-columns", "price")
+    preview = opener.preview(DOUBTFUL, review=True, flags=flags)
+    assert preview.choices["decimal"].currentText() == "comma: 1.234,5"
+    assert opener.open().origin.flags == flags
 
 
 def test_a_sheet_with_no_table_can_be_left_again(opener):

@@ -1,6 +1,8 @@
 """What a user can tell the table reader, and how the reader asks."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from app.core.data import Table
 from app.core.errors import UserError
@@ -29,6 +31,13 @@ class TableOptions:
     date_order: str | None = None  # one of DATE_ORDERS
     encoding: str | None = None
     keep_columns: tuple[str, ...] | None = None  # names, or 1-based numbers
+
+    @classmethod
+    def of_flags(cls, flags: Sequence[str]) -> "TableOptions":
+        """The options that gave these `flags`."""
+        readers: dict[str, Any] = {"header_row": int, "keep_columns": lambda t: tuple(t.split(","))}
+        names = (flag.removeprefix("--").replace("-", "_") for flag in flags[::2])
+        return cls(**{n: readers.get(n, str)(t) for n, t in zip(names, flags[1::2], strict=True)})
 
     def flags(self) -> tuple[str, ...]:
         words: list[str] = []
