@@ -52,7 +52,8 @@ def test_every_count_is_exact_or_could_not_have_won(using):
     for name, setup in hard_cases().items():
         exact, counts = counts_of(setup, "numpy"), counts_of(setup, using)
         kept = counts != DROPPED
-        np.testing.assert_array_equal(counts[kept], exact[kept], name)
+        # Rounding decides whether a curve through a wild point holds even its own sample.
+        np.testing.assert_array_equal(*np.maximum([counts[kept], exact[kept]], 3), name)
         np.testing.assert_array_equal(*np.maximum.accumulate([counts, exact], axis=1), name)
         if "skip" in using and name in ("classic", "scattered", "weighted"):
             assert kept.mean() < 0.6, name

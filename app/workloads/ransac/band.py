@@ -64,29 +64,35 @@ def settle(cloud: Cloud, curve: Array, tolerance: float) -> Band:
         except np.linalg.LinAlgError:
             break
         misfits = cloud.residuals(curve) / cloud.widths
-        count = int(np.count_nonzero(inside))
         deviation = _deviation(misfits, inside, band.tolerance, cloud.degree)
         tolerance = max(deviation * _factor(misfits[inside], cloud.degree), least)
         band = Band(curve, deviation, tolerance, inside)
 
-        sizes, few = np.abs(misfits), count // 500  # so few more would change nothing
+        sizes, few = np.abs(misfits), band.count // 500  # so few more would change nothing
         inside = sizes < np.maximum(tolerance, floor)
-        if growing and np.count_nonzero(inside) <= count + few:
+        if growing and np.count_nonzero(inside) <= band.count + few:
             # Before stopping, give the points outside the benefit of the doubt: the curve is less
             # sure away from its inliers, and the closest few of a small set flatter its deviation.
             doubt = np.sqrt(1 + leverage(inverse, cloud.x) / cloud.widths**2)
-            flattery = 1 + FLATTERY * (len(sizes) - count) / len(sizes) / math.sqrt(
-                max(count - cloud.degree - 1, 1)
-            )
+            freedom = max(band.count - cloud.degree - 1, 1)
+            left_out = 1 - band.count / len(sizes)
+            flattery = 1 + 5 * left_out / math.sqrt(freedom) if left_out < 0.5 else 1
             hopeful = band.inside | (sizes < np.maximum(tolerance * flattery * doubt, floor))
-            growing = np.count_nonzero(hopeful) > count + few
+            growing = bool(np.count_nonzero(hopeful) > band.count + few)
             inside = hopeful if growing else inside
         if not growing and np.count_nonzero(inside != band.inside) <= few:
             break
     return band
 
 
-FLATTERY = 3
+def stands_out(cloud: Cloud, band: Band, contrast: float) -> bool:
+    """Whether the band is this many times as full as either strip beside it, and not by chance."""
+    strips = np.round(cloud.residuals(band.curve) / (2 * band.tolerance * cloud.widths))
+    beside = int(max(np.count_nonzero(strips == side) for side in (-1, 1)))
+    free = band.count - 2 * (cloud.degree + 1)  # a search can line up this many anywhere
+    return (
+        band.count > contrast * beside and free - beside > 2.5 * math.sqrt(band.count + beside) - 1
+    )
 
 
 def _deviation(misfits: Array, inside: Array, tolerance: float, degree: int) -> float:
@@ -100,6 +106,9 @@ def _deviation(misfits: Array, inside: Array, tolerance: float, degree: int) -> 
     strips = np.floor(misfits[~inside & (np.abs(misfits) < 3 * tolerance)] / tolerance)
     beside = np.sort(np.bincount((strips + 3).astype(int), minlength=7)[[0, 1, 4, 5]])
     chance = 2 * float(beside[1])
+    if beside[1] < 5:  # too few to go by: the emptier side of a wider view says more
+        wider = misfits[~inside & (np.abs(misfits) < 7 * tolerance)]
+        chance = max(chance, min(np.sum(wider > 0), np.sum(wider < 0)) / 3)
     plain = squares / count
     if count - chance < 3 * math.sqrt(chance):
         return math.sqrt(plain)

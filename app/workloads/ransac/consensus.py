@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.core.packing import Array
-from app.workloads.ransac.band import Band, Cloud, settle
+from app.workloads.ransac.band import Band, Cloud, settle, stands_out
 from app.workloads.ransac.polynomial import least_squares
 from app.workloads.ransac.trials import (
     clean_chance,
@@ -19,6 +19,8 @@ from gpu.ransac.search import Search
 
 MOST_JUDGES = 400  # points that candidate curves are scored on
 FIRST_TRIALS, MOST_TRIALS = 600, 20_000
+SHORTLIST = 12
+COUNTS = 16  # sizes of band tried for each curve
 
 
 def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
@@ -27,17 +29,21 @@ def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
     curves = _candidates(judges, 0, FIRST_TRIALS)
     sizes = _ranked(judges, curves)
     wide = _majority(cloud, judges, curves, sizes)
-    if wide.tolerance <= 2 * cloud.resolution:
+    if wide.tolerance <= 2 * cloud.resolution or len(cloud.x) < 2 * cloud.degree + 5:
         return wide
 
     # A majority that is far tighter than y's spread is a real curve, and needs no long search.
     if wide.deviation < cloud.spread / 10:
         most_trials = FIRST_TRIALS
+    density = wide.count / len(cloud.x) / max(math.sqrt(2 * math.pi) * wide.deviation, 1e-300)
     best, tried, surprise = wide, FIRST_TRIALS, 0.0
     while True:
-        for score, curve, tolerance in _surprises(judges, curves, sizes, wide.deviation):
-            if score > surprise:
-                band = settle(cloud, curve, tolerance)
+        # The judges shortlist a few curves, and all the points then have their say.
+        shortlist = curves[np.argsort(-_surprises(judges, sizes, density)[0])[:SHORTLIST]]
+        scores, tolerances = _surprises(cloud, _ranked(cloud, shortlist), density)
+        for each in np.argsort(-scores)[:2]:
+            if (score := scores[each]) > max(surprise, math.log(tried * COUNTS)):
+                band = settle(cloud, shortlist[each], 1.001 * tolerances[each])
                 if _is_better(cloud, band, wide) and (best is wide or _rivals(band, best)):
                     best, surprise = band, score
         share = best.count * len(judges.x) // len(cloud.x)
@@ -114,25 +120,19 @@ def _concentrate(cloud: Cloud, curve: Array, half: int) -> tuple[float, float, A
     return float(closest @ closest), float(closest[-1]), curve
 
 
-def _surprises(
-    cloud: Cloud, curves: Array, sizes: Array, deviation: float
-) -> list[tuple[float, Array, float]]:
-    """The bands least likely to arise by chance, if any beats it: (surprise, curve, tolerance).
+def _surprises(cloud: Cloud, sizes: Array, density: float) -> tuple[Array, Array]:
+    """Each curve's band that is least likely to arise by chance: -log of that, and its tolerance.
 
-    By chance, points are as dense as at the peak of Gaussian scatter with this deviation.
+    `density` is the share of the points that chance puts in a unit of y: the majority's peak.
     """
     size, terms = len(cloud.x), cloud.degree + 1
-    if size < 2 * terms + 3:
-        return []
-    counts = np.unique(np.geomspace(2 * terms + 2, size - 1, 24).astype(int))
+    counts = np.unique(np.geomspace(max(2 * terms + 2, size / 40), size - 1, COUNTS).astype(int))
     tolerances = np.maximum(sizes[:, counts - 1].astype(float) * cloud.spread, cloud.resolution)
     share = (counts - terms) / (size - terms)
-    chance = np.minimum(tolerances * math.sqrt(2 / math.pi) / deviation, share)
+    chance = np.fmin(2 * tolerances * density, share)
     divergence = share * np.log(share / chance) + (1 - share) * np.log((1 - share) / (1 - chance))
-    surprise = np.nan_to_num((size - terms) * divergence) - math.log(sizes.shape[0] * len(counts))
-    at, peaks = surprise.argmax(axis=1), surprise.max(axis=1)
-    best = [each for each in np.argsort(-peaks)[:2] if peaks[each] > 0]
-    return [(peaks[each], curves[each], 1.001 * tolerances[each, at[each]]) for each in best]
+    best = np.arange(len(sizes)), divergence.argmax(axis=1)
+    return (size - terms) * divergence[best], tolerances[best]
 
 
 def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
@@ -140,6 +140,13 @@ def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
         return True
     if band.tolerance > wide.tolerance / 3 or wide.inside[band.inside].mean() < 0.8:
         return False
+    if not stands_out(cloud, band, 2):
+        return False
+    if (
+        band.count < len(cloud.x) / 4
+        and np.ptp(cloud.x[band.inside]) < np.ptp(cloud.x[wide.inside]) / 3
+    ):
+        return False  # only a quiet stretch of the wider curve
     # A minority of one value is a default, a limit or a favourite round number, and not a curve.
     return bool(
         np.ptp(cloud.y[band.inside]) > 2 * cloud.resolution or band.count > len(cloud.x) / 3

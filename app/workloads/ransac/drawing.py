@@ -15,6 +15,7 @@ from app.workloads.ransac.polynomial import CHUNK, evaluate, least_squares
 from app.workloads.ransac.problem import Problem
 from app.workloads.ransac.snapshot import (
     DENSITY_LEVELS,
+    NOTHING,
     Cloud,
     Focus,
     Pairs,
@@ -31,13 +32,13 @@ MOST_FOR_CONTRAST = 50_000  # points behind the least-squares curve
 CELL = 2  # device pixels across one cell of the density image
 CURVE_POINTS = 160
 FAR = 30  # a point this many times the spread of the others away is left out of the first view
-NOTHING = (np.empty(0), np.empty(0))
 
 
 class Drawing:
     def __init__(self, problem: Problem, home: tuple[Span, Span] | None = None) -> None:
         self.problem, self._points = problem, problem.points
         self.home = home or (_extent(self._points.x), _extent(self._points.y))
+        self._last: tuple[Fit | None, Focus, Picture] | None = None
 
     @cached_property
     def _least_squares(self) -> Array:
@@ -56,42 +57,68 @@ class Drawing:
 
     def picture(self, fit: Fit | None, focus: Focus, *, final: bool) -> Picture:
         """`fit` is the final one, or the best trial's, or None before any trial."""
+        same = self._last is not None and self._last[0] is fit
+        if self._last is None or not same or self._last[1] != focus:
+            words = self._last[2] if self._last and same else self._words(fit, final)
+            self._last = fit, focus, self._framed(words, fit, focus, final)
+        return self._last[2]
+
+    @np.errstate(all="ignore")
+    def _words(self, fit: Fit | None, final: bool) -> Picture:
+        """All that does not depend on the zoom."""
         problem, points = self.problem, self._points
-        window, forced = focus.window or self.home, list(problem.forced)
-        inside = fit.inside if fit else np.zeros(len(points.x), bool)
-        unit = f" ({points.y_unit})" if points.y_unit else ""
+        forced, unit = list(problem.forced), f" ({points.y_unit})" if points.y_unit else ""
         picture = Picture(
             self.home,
             (points.x_label, points.y_name + unit),
-            self._cloud(inside, window, focus, final),
+            points.x_name if points.epoch is None else "days",
+            Cloud(self.home, NOTHING, NOTHING, None, 0),
             (points.x[forced], points.y[forced]),
-            self.trace(self._least_squares, focus),
+            NOTHING,
+            self._plain_equation,
         )
         if fit is None or not np.isfinite(fit.curve).all():
             return picture
-        x, y = self.trace(fit.curve, focus)
         tolerance = problem.tolerance if final else problem.search.tolerance
+        errors = formula.with_errors(problem.frame.raw(fit.curve), fit.standard_errors(raw=True))
+        half = ", half the estimated tolerance" if problem.method.tolerance is None else ""
+        return replace(
+            picture,
+            residuals=self._residuals(fit, tolerance),
+            count=fit.count,
+            equation=formula.readable(problem, fit.curve, np.nan_to_num(fit.deviation) / 20),
+            figures=figures(fit) if final else f"Searching within ±{tolerance:.3g}{half}",
+            coefficients=errors and f"With standard errors: {errors}",
+            python=formula.python(problem, fit.curve),
+            spreadsheet=formula.spreadsheet(problem, fit.curve),
+        )
+
+    @np.errstate(all="ignore")
+    def _framed(self, picture: Picture, fit: Fit | None, focus: Focus, final: bool) -> Picture:
+        window = focus.window or self.home
+        inside = fit.inside if fit else np.zeros(len(self._points.x), bool)
+        picture = replace(
+            picture,
+            cloud=self._cloud(inside, window, focus, final),
+            least_squares=self.trace(self._least_squares, focus),
+        )
+        if fit is None or picture.residuals is None:
+            return picture
+        x, y = self.trace(fit.curve, focus)
 
         def ribbon(margin: Array) -> Ribbon | None:
             if not np.isfinite(margin).all():
                 return None
-            return Ribbon(x, _tamed(y - margin, window[1]), _tamed(y + margin, window[1]))
+            middle = fit.at(x)
+            return Ribbon(x, _tamed(middle - margin, window[1]), _tamed(middle + margin, window[1]))
 
-        noise = np.nan_to_num(fit.deviation)
-        with np.errstate(all="ignore"):
-            return replace(
-                picture,
-                curve=(x, y),
-                band=ribbon(tolerance * problem.widths_at(x)),
-                interval=ribbon(fit.margin(x)) if fit.inverse is not None else None,
-                residuals=self._residuals(fit, tolerance),
-                count=fit.count,
-                equation=formula.readable(problem, fit.curve, noise / 50),
-                figures=figures(fit) if final else f"Searching within ±{tolerance:.3g}",
-                coefficients=_coefficients(fit) if fit.inverse is not None else "",
-                python=formula.python(problem, fit.curve),
-                spreadsheet=formula.spreadsheet(problem, fit.curve),
-            )
+        band = ribbon(picture.residuals.tolerance * self.problem.widths_at(x))
+        return replace(picture, curve=(x, y), band=band, interval=ribbon(fit.margin(x)))
+
+    @cached_property
+    def _plain_equation(self) -> str:
+        low, high = self.home[1]
+        return formula.readable(self.problem, self._least_squares, (high - low) / 2000)
 
     def _cloud(self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool) -> Cloud:
         stride = 1 if final else len(inside) // MOST_WHILE_SEARCHING + 1
@@ -118,7 +145,7 @@ class Drawing:
 
         counts = np.sum(spread(tally, len(x), 500_000), axis=0).reshape(rows, columns, 2)
         total = (counts[..., 0] + counts[..., 1]).astype(np.float32)
-        levels = np.ceil(np.log1p(total) * (DENSITY_LEVELS / math.log(total.max() + 2)))
+        levels = np.ceil(np.sqrt(total / (total.max() + 1)) * DENSITY_LEVELS)
         levels += np.float32(DENSITY_LEVELS) * (counts[..., 1] * 2 > counts[..., 0])
         return Cloud(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
 
@@ -132,11 +159,12 @@ class Drawing:
         seen = np.flatnonzero(np.abs(misfits) <= reach)
         bins = 4 * min(max(round(math.sqrt(len(seen)) / 2.5), 3), 12)
         heights, edges = np.histogram(misfits[seen], bins, (-reach, reach))
+        inlier_heights, _ = np.histogram(misfits[inside], bins, (-reach, reach))
         seen = seen[:: len(seen) // MOST_RESIDUAL_DOTS + 1]
         kept, lost = seen[inside[seen]], seen[~inside[seen]]
         return Residuals(
             (x[kept], misfits[kept]), (x[lost], misfits[lost]), reach, tolerance,
-            edges, heights * some.step, self.problem.widths is not None,
+            edges, heights * some.step, inlier_heights * some.step, self.problem.widths is not None,
         )  # fmt: skip
 
 
@@ -151,16 +179,6 @@ def figures(fit: Fit) -> str:
         digits = min(max(2 - math.floor(math.log10(max(1 - fit.r_squared, 1e-12))) - 1, 3), 10)
         parts.append(f"R² {fit.r_squared:.{digits}f}")
     return ", ".join(parts)
-
-
-def _coefficients(fit: Fit) -> str:
-    """Each coefficient of raw x with its standard error, highest power first."""
-    pairs = zip(fit.problem.frame.raw(fit.curve), fit.standard_errors(raw=True), strict=True)
-    return ",  ".join(
-        f"{formula.term_name(k)} {value:.5g} ± {error:.2g}".replace("-", "−")
-        for k, (value, error) in reversed(list(enumerate(pairs)))
-        if not math.isnan(error)
-    )
 
 
 def _extent(values: Array) -> Span:

@@ -1,5 +1,6 @@
 """A curve as text: to read, or to paste into Python or a spreadsheet."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -25,6 +26,23 @@ def readable(problem: Problem, curve: Array, error: float) -> str:
 
 def spelled(coefficients: Array, letter: str = "x") -> str:
     return _sum(coefficients, lambda k: f" {term_name(k, letter)}").replace("-", "−")
+
+
+def with_errors(coefficients: Array, errors: Array) -> str:
+    """Such as "(2.03 ± 0.12) x + (5.1 ± 1.4)". Empty if the errors are unknown."""
+    if not np.isfinite([coefficients, errors]).all():
+        return ""
+    terms = []
+    for k, (value, error) in enumerate(zip(coefficients.tolist(), errors.tolist(), strict=True)):
+        digits = (
+            math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+            if value and error
+            else 6
+        )
+        short = float(f"{value:.{min(max(digits, 2), 12)}g}")
+        error_text = _number(float(f"{error:.2g}"))
+        terms.append(f"({_number(short)} ± {error_text})" + (f" {term_name(k)}" if k else ""))
+    return " + ".join(reversed(terms)).replace("-", "−")
 
 
 def term_name(power: int, letter: str = "x") -> str:
@@ -80,15 +98,16 @@ def _shortened(problem: Problem, curve: Array, error: float) -> tuple[Array, boo
     wanted = evaluate(curve, scaled)
     allowed = np.fmax(error * problem.widths_at(x), 1e-13 * np.abs(wanted).max())
 
-    def fewest_digits(coefficients: Array, at: Array) -> tuple[int, Array]:
-        negligible = np.abs(coefficients[:, None] * powers(at, len(curve) - 1)) < allowed / 100
-        kept = np.where(negligible.all(axis=1), 0, coefficients)
-        for digits in range(4, 17):
-            rounded = np.array([float(f"{each:.{digits}g}") for each in kept])
-            if np.all(np.abs(evaluate(rounded, at) - wanted) <= allowed):
-                return digits, rounded
-        return 99, coefficients
+    def rounded(coefficients: Array, at: Array) -> tuple[Array, int]:
+        """Each term may be off by its share of what is allowed."""
+        steps = (allowed / np.abs(powers(at, len(curve) - 1))).min(axis=1) / len(curve)
+        digits = np.nan_to_num(np.ceil(np.log10(5 * np.abs(coefficients) / steps))).clip(-1, 99)
+        texts = (
+            f"{c:.{max(int(n), 3)}g}" if n > 0 else "0"
+            for c, n in zip(coefficients, digits, strict=True)
+        )
+        return np.array([float(text) for text in texts]), int(digits.max())
 
-    digits, rounded = fewest_digits(curve, scaled)
-    raw_digits, raw = fewest_digits(frame.raw(curve), x)
-    return (raw, True) if raw_digits <= min(digits + SPARE_DIGITS, 17) else (rounded, False)
+    (short, digits), (raw, raw_digits) = rounded(curve, scaled), rounded(frame.raw(curve), x)
+    exact = np.all(np.abs(evaluate(raw, x) - wanted) <= allowed)
+    return (raw, True) if exact and raw_digits <= max(digits, 4) + SPARE_DIGITS else (short, False)

@@ -47,7 +47,7 @@ class Problem:
 
     @property
     def degree(self) -> int:
-        return self.degrees[0] if len(self.degrees) == 1 else self.estimate.degree
+        return self.degrees[0] if len(self.degrees) == 1 else self.estimate.cloud.degree
 
     @cached_property
     def scatter(self) -> Scatter | None:
@@ -91,7 +91,7 @@ class Problem:
             return np.ones(len(x))
         widths = self.scatter.widths(x, self.frame.scaled(x)) / self._middle_width
         if self.method.weights is None:
-            np.maximum(widths, self.estimate.resolution / self.tolerance, out=widths)
+            np.maximum(widths, self.estimate.cloud.resolution / self.tolerance, out=widths)
         return widths
 
     @cached_property

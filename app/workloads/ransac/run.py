@@ -23,7 +23,6 @@ from app.workloads.ransac.settings import NO_WEIGHTS
 from app.workloads.ransac.snapshot import (
     Focus,
     Pairs,
-    Picture,
     Point,
     PointInRow,
     PointNear,
@@ -49,7 +48,7 @@ class RansacRun(Run[Snapshot]):
         self._drawing: Drawing | None = None
         self._result: Result | None = None
         self._shown: tuple[Record | None, Fit | None] = (None, None)  # the last frame's best trial
-        self._drawn: tuple[Fit | None, Focus, Picture] | None = None
+        self._on_screen: Fit | None = None
 
     @property
     def length(self) -> int:
@@ -84,8 +83,7 @@ class RansacRun(Run[Snapshot]):
         drawing = self._drawing = self._drawing or Drawing(problem)
         records, final = self.progress.records_within(step), self.finished and step >= self.step
         fit = self.result.fit if final else self._fit_of(records[-1] if records else None)
-        if not self._drawn or self._drawn[0] is not fit or self._drawn[1] != focus:
-            self._drawn = fit, focus, drawing.picture(fit, focus, final=final)
+        self._on_screen = fit
 
         trial = None
         if step and not final:
@@ -94,13 +92,13 @@ class RansacRun(Run[Snapshot]):
             dots = points.x[sample], points.y[sample]
             trial = Trial(step, dots, drawing.trace(curve, focus), count)
         return Snapshot(
-            self._drawn[2],
+            drawing.picture(fit, focus, final=final),
             trial,
             step,
             self.length,
             len(points.x),
             _staircase(records, [each.count for each in records], step),
-            _staircase(records, [min(each.needed, 1e15) for each in records], step),
+            _staircase(records, [min(each.needed, 1e9) for each in records], step),
             max(records[-1].needed - step, 0) if records else math.inf,
             final,
             f"y = {formula.spelled(TRUE_CURVE)}" if points.table is None else "",
@@ -115,7 +113,7 @@ class RansacRun(Run[Snapshot]):
         return self._shown[1]
 
     def inspect(self, query: Any) -> Point | Readings | None:
-        fit = self._drawn[0] if self._drawn else self.result.fit if self.finished else None
+        fit = self._on_screen or (self.result.fit if self.finished and not self._drawing else None)
         points = self.problem.points
         if isinstance(query, PointNear):
             near = np.flatnonzero(

@@ -69,7 +69,7 @@ def likelihoods(cloud: Cloud, band: Band, widths: Array, some: slice = slice(Non
     residuals, inside = cloud.residuals(band.curve)[some] / cloud.spread, band.inside[some]
     if not inside.any():
         return np.full(len(widths), -np.inf)
-    as_outlier = 2 / math.pi / (1 + 4 * np.minimum(residuals**2, 1e100))  # Cauchy's density
+    as_outlier = 0.9  # evenly over y's range, of which its spread is nine tenths
     squares = np.minimum(residuals**2, 1e100) / widths**2
     least = (cloud.resolution / cloud.spread / 4) ** 2
     variance = np.median(squares[:, inside], axis=1, keepdims=True) / 0.455

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from app.core.packing import Array
 from app.workloads.ransac.reading import Reading
 
 Span = tuple[float, float]
 Pairs = tuple[Array, Array]  # x and y
+NOTHING: Pairs = (np.empty(0), np.empty(0))
 DENSITY_LEVELS = 127  # in an image, 0 is empty, outliers take the next 127 levels, inliers the rest
 
 
@@ -45,6 +48,7 @@ class Residuals:
     tolerance: float
     edges: Array  # of the histogram
     heights: Array
+    inlier_heights: Array
     weighted: bool
 
 
@@ -54,9 +58,11 @@ class Picture:
 
     home: tuple[Span, Span]
     labels: tuple[str, str]
+    short_x_label: str
     cloud: Cloud
     forced: Pairs
     least_squares: Pairs
+    plain_equation: str
     curve: Pairs | None = None
     band: Ribbon | None = None  # the tolerance
     interval: Ribbon | None = None  # 95%, for the final curve

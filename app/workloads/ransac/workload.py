@@ -23,7 +23,7 @@ from gpu.ransac import launch
 TABLE = "table"
 # Tests of a point against a curve, under which ...
 NUMPY_IS_QUICK = 3e7  # ... NumPy is done long before Numba could be loaded
-TILES_ARE_QUICK = 1.5e8  # ... testing them all beats sorting the points first
+TILES_ARE_QUICK = 1e8  # ... testing them all beats sorting the points first
 
 _stops: WeakKeyDictionary[Problem, int] = WeakKeyDictionary()
 

@@ -1,0 +1,161 @@
+"""The figures under RANSAC's pictures, and the boxes for reading the curve and picking a row."""
+
+import math
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QVBoxLayout,
+)
+
+from app.core.setup import Action
+from app.ui import theme
+from app.ui.labels import Line, label, tip
+from app.workloads.ransac.problem import FORCE
+from app.workloads.ransac.snapshot import Picture, Point, PointInRow, ReadOff, Snapshot
+
+QUESTIONS = {"y at x =": "x", "x at y =": "y", "row": None}
+HINT = "Click a point for its row and residual."
+
+
+class Card(QFrame):
+    acted = Signal(object)
+    question_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._picture: Picture | None = None
+        self._point: Point | None = None
+        self.count, self.share = label(), Line(role="muted")
+        self.count.setFont(theme.font(1.7, bold=True))
+        self.count.setFixedWidth(QFontMetrics(self.count.font()).horizontalAdvance("10,000,000 "))
+        self.trial = Line(role="muted")
+        self.fitted, self.figures, self.coefficients = Line(), Line(), Line(role="muted")
+        self.second_name, self.second = label(role="muted"), Line()
+        self.fitted.setFont(theme.font(bold=True))
+        self.copy = QPushButton("Copy formula")
+        self.copy.setProperty("role", "flat")
+        menu = QMenu(self.copy)
+        menu.addAction("For Python", lambda: self._copy(python=True))
+        menu.addAction("For a spreadsheet, with x in A2", lambda: self._copy(python=False))
+        self.copy.setMenu(menu)
+
+        self.question, self.value = QComboBox(), QLineEdit()
+        self.question.addItems(list(QUESTIONS))
+        tip(self.question, "Read y from x, read x from a measured y, or pick a row.", "Read")
+        tip(self.value, "The value to read the curve at, or the row's number.", "Value to read")
+        self.value.setPlaceholderText("value")
+        self.value.setMinimumWidth(40)
+        self.question.activated.connect(lambda: self.question_changed.emit())
+        self.value.textEdited.connect(lambda: self.question_changed.emit())
+        self.force_in = self._button("In", True, "Force this point in, whatever its residual.")
+        self.force_out = self._button("Out", False, "Force this point out of the fit.")
+        self.answer = label(HINT, "muted", wrap=True)
+        self.answer.setMinimumSize(40, 1)
+        self._lay_out()
+        self.show_point(None)
+
+    def _button(self, text: str, inside: bool, about: str) -> QPushButton:
+        button = QPushButton(text)
+        button.setCheckable(True)
+        tip(button, f"{about} Click again to release it.", f"Force {text.lower()}")
+        button.clicked.connect(lambda on: self._force(inside if on else None))
+        return button
+
+    def _lay_out(self) -> None:
+        tally = QVBoxLayout()
+        for each in (self.count, self.share, self.trial):
+            tally.addWidget(each)
+        equations = QGridLayout()
+        equations.setHorizontalSpacing(8)
+        equations.addWidget(label("Fitted", "muted"), 0, 0)
+        equations.addWidget(self.fitted, 0, 1)
+        equations.addWidget(self.copy, 0, 2)
+        equations.addWidget(self.second_name, 1, 0)
+        equations.addWidget(self.second, 1, 1, 1, 2)
+        equations.addWidget(self.figures, 2, 0, 1, 3)
+        equations.addWidget(self.coefficients, 3, 0, 1, 3)
+        equations.setColumnStretch(1, 1)
+        asking, reading = QHBoxLayout(), QVBoxLayout()
+        asking.setSpacing(4)
+        for widget in (self.question, self.value, self.force_in, self.force_out):
+            asking.addWidget(widget)
+        reading.addLayout(asking)
+        reading.addWidget(self.answer, 1)
+        whole = QHBoxLayout(self)
+        whole.setContentsMargins(12, 5, 8, 5)
+        whole.setSpacing(14)
+        tally.setSpacing(0)
+        equations.setVerticalSpacing(0)
+        reading.setSpacing(2)
+        whole.addLayout(tally)
+        whole.addLayout(equations, 5)
+        whole.addLayout(reading, 3)
+        self.setFixedHeight(4 * self.fontMetrics().height() + 24)
+
+    @property
+    def query(self) -> ReadOff | PointInRow | None:
+        given, text = QUESTIONS[self.question.currentText()], self.value.text().strip()
+        if not text:
+            return None
+        return ReadOff(given, text) if given else PointInRow(text)
+
+    def ask_about(self, point: Point | None) -> None:
+        """As if the user had typed its row, or cleared it."""
+        if point:
+            self.question.setCurrentText("row")
+        if point or self.question.currentText() == "row":
+            self.value.setText(str(point.row) if point else "")
+
+    def show_point(self, point: Point | None) -> None:
+        self._point = point
+        for button, inside in ((self.force_in, True), (self.force_out, False)):
+            button.setEnabled(point is not None)
+            button.setChecked(point is not None and point.forced is inside)
+
+    def say(self, text: str) -> None:
+        self.answer.setText(text or HINT)
+        tip(self.answer, text)
+
+    def draw(self, snapshot: Snapshot) -> None:
+        picture = self._picture = snapshot.picture
+        self.count.setText(f"{picture.count:,}")
+        self.share.setText(f"inliers of {snapshot.points:,}")
+        self.trial.setText(f"{snapshot.step:,} trial{'s' * (snapshot.step != 1)}")
+        self.fitted.setText(picture.equation or "no trial yet")
+        self.second_name.setText("True" if snapshot.truth else "Plain")
+        self.second.setText(snapshot.truth or f"{picture.plain_equation} (least squares on all)")
+        self.figures.setText(picture.figures)
+        self.coefficients.setText(_trial_text(snapshot) or picture.coefficients)
+        self.copy.setEnabled(bool(picture.python))
+
+    def _copy(self, *, python: bool) -> None:
+        if picture := self._picture:
+            QApplication.clipboard().setText(picture.python if python else picture.spreadsheet)
+
+    def _force(self, inside: bool | None) -> None:
+        if self._point:
+            self.acted.emit(
+                Action(kind=FORCE, values={"point": self._point.index, "inside": inside})
+            )
+
+
+def _trial_text(snapshot: Snapshot) -> str:
+    trial, needed = snapshot.trial, snapshot.still_needed
+    more = (
+        f"{needed:,.0f}"
+        if needed < 1e12
+        else "countless"
+        if math.isinf(needed)
+        else f"{needed:.0e}"
+    )
+    return f"Trial {trial.number:,} holds {trial.count:,}. Still needed: {more}" if trial else ""
