@@ -16,6 +16,7 @@ from gpu.tensor import allocate, clear, copy
 
 THREADS = 256
 PLANNED_STEPS = 32  # at a time, and so the length of a graph
+_SPLIT_STAGES = {"split_half": 3, "split_warpgroups": 6}  # of two slabs, by the product's file
 _CUBLAS_TF32 = 3  # CUBLAS_TF32_TENSOR_OP_MATH
 
 
@@ -219,11 +220,10 @@ class Fused(StagedTrainer):
 class SplitHalf(StagedTrainer):
     graphed = True
     TILE, DEPTH = 128, 32
-    STAGES = {"split_half": 3, "split_warpgroups": 6}  # of two slabs, by the file of the products
 
     def __init__(self, task: Task, file: str) -> None:
         tile = self.TILE
-        self._shared = self.STAGES[file] * 2 * tile * self.DEPTH * 4
+        self._shared = _SPLIT_STAGES[file] * 2 * tile * self.DEPTH * 4
         across, down, deep = (ceil_div(n, tile) for n in (task.hidden, task.inputs, task.batch))
         filling = runtime.device().multiprocessors // (across * down)
         self._rows_per_part = _rows_per_part(task.batch, filling)

@@ -1,10 +1,12 @@
 """Many steps in one compiled call, with BLAS for the products and vector code for the rest.
 
-A batch that is large enough to pay for waking threads is shared among the cores.
+A large batch is cut into parts for the cores. Waking a thread takes longer than many a step, so
+the threads stay in the call, and take their next piece of work from a counter.
 """
 
-from functools import cache, partial
-from typing import Any, get_args
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import scipy.linalg  # noqa: F401  # loads the BLAS that Numba calls, so that it can be limited
@@ -13,18 +15,24 @@ from threadpoolctl import ThreadpoolController
 
 from app.core.host import cores, spread
 from app.core.packing import Array
+from app.workloads.mlp.counters import give_way, peek, take_one
 from app.workloads.mlp.plain import PlainTrainer
 from gpu.mlp.task import ADAM_EPSILON, MEAN_DECAY, SQUARE_DECAY, Activation, Task
 
 SIGMOID, TANH, RELU = range(3)
 BLOCK_ROWS = 256  # at a time, so that the activations stay in the cache
-WAKING_WORK = 2**20  # multiply-adds that a core does while one more thread is woken
+PART_WORK, PART_ROWS = 2**18, 64  # the least multiply-adds and rows that are worth a core
+TAKEN, DONE = 0, 16  # counters of pieces of work, a cache line apart
+PATIENT_LOOKS = 20_000  # at a counter. After that, the awaited thread may need this core.
 f32 = np.float32
 
 # No flag promises finite values: a run that diverges must show it.
 _OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy"}
-_compiled: Any = njit(fastmath={"contract", "reassoc", "arcp"}, **_OPTIONS)
-_inlined: Any = njit(fastmath={"contract"}, forceinline=True, **_OPTIONS)
+Function = TypeVar("Function", bound=Callable[..., Any])
+_compiled: Callable[[Function], Function] = njit(
+    fastmath={"contract", "reassoc", "arcp"}, **_OPTIONS
+)
+_inlined: Callable[[Function], Function] = njit(fastmath={"contract"}, forceinline=True, **_OPTIONS)
 
 
 @_inlined
@@ -123,14 +131,36 @@ def _descend(
 @_compiled
 def _train(
     x: Array, y: Array, order: Array, batch: int, trained: int, activation: int, first: int,
-    count: int, rate: Any, schedule: Array, room: Any, state: Array, parts: Array, losses: Array,
+    count: int, rate: Any, schedule: Array, state: Array, parts: Array, losses: Array,
+    counters: Array, room: Any,
 ) -> None:  # fmt: skip
-    for step in range(first, first + count):
-        position = step * batch % (len(order) - batch)
-        _gradient(x, y, order[position : position + batch], state[0], activation, room, parts[0])
-        step_rate = rate * schedule[min(step, len(schedule) - 1)]
-        _descend(state, parts, np.int64(0), trained, trained, batch, step_rate)
-        losses[step] = parts[0, -1]
+    """A step is two rounds of pieces: the gradient's parts, then the update's slices.
+
+    A thread waits only for pieces that another has taken, so any number of them can call this.
+    """
+    pieces, elements = len(parts), state.shape[1] + 1
+    while True:
+        taken = take_one(counters, TAKEN)
+        if taken >= 2 * pieces * count:
+            return
+        step, piece = first + taken // (2 * pieces), taken % pieces
+        looks = 0
+        while peek(counters, DONE) < taken - piece:
+            looks += 1
+            if looks > PATIENT_LOOKS:
+                give_way()
+        if taken // pieces % 2 == 0:
+            position = step * batch % (len(order) - batch)
+            start, stop = batch * piece // pieces, batch * (piece + 1) // pieces
+            rows = order[position + start : position + stop]
+            _gradient(x, y, rows, state[0], activation, room, parts[piece])
+        else:
+            start, stop = elements * piece // pieces, elements * (piece + 1) // pieces
+            step_rate = rate * schedule[min(step, len(schedule) - 1)]
+            _descend(state, parts, start, stop, trained, batch, step_rate)
+            if stop == elements:
+                losses[step] = parts[0, -1]
+        take_one(counters, DONE)
 
 
 @cache
@@ -147,9 +177,8 @@ def _aligned(*shape: int) -> Array:
 class CompiledTrainer(PlainTrainer):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        # n threads take work / n to do it and n wakings to start, which is least at this n.
-        best = int((task.batch * task.size / WAKING_WORK) ** 0.5)
-        threads = max(1, min(best, cores(), task.batch // 16))
+        worthwhile = min(task.batch * task.size // PART_WORK, task.batch // PART_ROWS)
+        threads = max(1, min(worthwhile, cores()))
         rows = min(BLOCK_ROWS, task.batch)
         shapes = (rows, task.inputs), *[(rows, task.hidden)] * 2, (task.inputs, task.hidden)
         self._rooms = [tuple(_aligned(*shape) for shape in shapes) for _ in range(threads)]
@@ -159,27 +188,14 @@ class CompiledTrainer(PlainTrainer):
         self.reset()
 
     def compute(self, first: int, count: int) -> None:
-        task = self.task
+        task, counters = self.task, np.zeros(2 * DONE, np.int64)
+
+        def work(thread: int, _stop: int) -> None:
+            _train(
+                task.x, task.y, task.order, task.batch, task.trained, self._activation, first,
+                count, f32(self.rate), task.schedule, self.state, self._parts, self.losses,
+                counters, self._rooms[thread],
+            )  # fmt: skip
+
         with _blas().limit(limits=1):
-            if len(self._parts) == 1:
-                _train(
-                    task.x, task.y, task.order, task.batch, task.trained, self._activation, first,
-                    count, f32(self.rate), task.schedule, self._rooms[0], self.state, self._parts,
-                    self.losses,
-                )  # fmt: skip
-                return
-            for step in range(first, first + count):
-                spread(partial(self._find_parts, task.rows(step)), len(self._parts))
-                least = WAKING_WORK // (2 * len(self._parts))
-                spread(partial(self._take_step, self.rate_at(step)), task.size + 1, least)
-                self.losses[step] = self._parts[0, -1]
-
-    def _find_parts(self, rows: Array, start: int, stop: int) -> None:
-        task, count = self.task, len(self._parts)
-        for part in range(start, stop):
-            own = rows[len(rows) * part // count : len(rows) * (part + 1) // count]
-            room, gradient = self._rooms[part], self._parts[part]
-            _gradient(task.x, task.y, own, self.state[0], self._activation, room, gradient)
-
-    def _take_step(self, rate: np.float32, start: int, stop: int) -> None:
-        _descend(self.state, self._parts, start, stop, self.task.trained, self.task.batch, rate)
+            spread(work, len(self._rooms))

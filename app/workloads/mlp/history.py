@@ -55,7 +55,7 @@ class History:
         problem = self._problem
         parts = *problem.task.layers(weights)[:2], *problem.task.layers(gradient)[:2]
         losses = [self._loss(weights, r) for r in (self.training, self.test, problem.validation)]
-        norms = [np.linalg.norm(part.astype(np.float64)) for part in parts[2:]]
+        norms = [float(np.linalg.norm(part.astype(np.float64))) for part in parts[2:]]
         peaks = np.array([np.abs(part).max() for part in parts])
         self.peaks = np.maximum(self.peaks, np.where(np.isfinite(peaks), peaks, 0))
         if self._count == len(self._readings):

@@ -66,9 +66,10 @@ class Problem:
         """What was made of a user's table."""
         if not self.choice:
             return ""
+        features = counted(len(self.choice.features), "feature")
         used = (
-            f'Predicting "{self.target.name}" from {counted(len(self.choice.features), "feature")}, '
-            f"with {len(self.test):,} of {len(self.choice.rows):,} rows held out for the test."
+            f'Predicting "{self.target.name}" from {features}, with {len(self.test):,} of '
+            f"{len(self.choice.rows):,} rows held out for the test."
         )
         return " ".join([used, *self.choice.notes])
 
@@ -80,7 +81,7 @@ class Problem:
         count = len(self.inputs)
 
         def with_ones(rows: Rows) -> Array:
-            return np.c_[rows.x[:, :count], np.ones(len(rows)), rows.y]
+            return np.column_stack([rows.x[:, :count], np.ones(len(rows)), rows.y])
 
         moments = np.zeros((count + 2, count + 2))
         for part in self.training, self.validation:

@@ -58,8 +58,9 @@ def explain(problem: Problem, moment: Moment, cell: Cell) -> Terms | None:
         return float(np.sum((others + share) ** 2))
 
     nudge = 1e-6 * max(abs(weight), 1)
+    finite_difference = (loss(nudge) - loss(-nudge)) / (2 * nudge)
     places = np.unique(np.linspace(0, task.batch - 1, MOST_SHOWN).round().astype(int))
     return Terms(
         cell, name, formula, task.batch, places, terms[places], np.cumsum(terms)[places],
-        float(terms.sum()), float(moment.gradient[index]), (loss(nudge) - loss(-nudge)) / (2 * nudge),
+        float(terms.sum()), float(moment.gradient[index]), finite_difference,
     )  # fmt: skip
