@@ -90,38 +90,35 @@ class BulkReader:
             frame = pd.read_csv(io.BytesIO(block), skipinitialspace=b" " in block, **self.settings)
         except (ValueError, IndexError, OverflowError):
             return None
-        if frame.shape[1] != self.layout.width:
+        columns = [cells for _, series in frame.items() if (cells := _cells(series))]
+        if not frame.shape[1] == len(columns) == self.layout.width:
             return None
-        columns = [_cells(series) for _, series in frame.items()]
-        if None in columns:
+        if self._may_hold_remarks(block, columns):
             return None
-        whole = [cells for cells in columns if cells]
-        return whole if self._regular(block, whole) else None
-
-    def _regular(self, block: bytes, columns: Sequence[Cells]) -> bool:
-        """Whether every line was one full row of data."""
-        rows, first = columns[0].rows, BREAK + (columns[0].words or "")
-        if any(mark[0] in first and BREAK + mark in first for mark in (*COMMENT_MARKS, "---")):
-            return False
-        stray = any(columns[n].words is not None for n in self.numeric)
-        if stray and re.search(rb"\n[ \t\r]*\n", block):  # perhaps another table
-            return False
-        if (
-            b'"' in block
-            and count_of(b"\n", block) > rows
-            and not _quotes_close(block, self.delimiter)
-        ):
-            return False
         empty = _empty(columns[-1])
         if not empty.any():
+            return columns
+        # pandas pads a short row, and takes a row of bare separators for one of missing values.
+        rows, width = len(frame), len(columns)
+        cells = len(block.split()) if self.layout.spaced else count_of(self.delimiter, block) + rows
+        if cells != rows * width:
+            return None
+        if np.logical_and.reduce([empty, *map(_empty, columns[:-1])]).any():
+            bare = rb'(?m)^[%b \t\r"]*\n' % re.escape(self.delimiter)
+            if len(shorter := re.sub(bare, b"", block)) < len(block):
+                return None if b'"' in block else self._read(shorter)
+        return columns
+
+    def _may_hold_remarks(self, block: bytes, columns: Sequence[Cells]) -> bool:
+        """Comments, the start of another table, or a stray quote that has swallowed rows."""
+        first = BREAK + (columns[0].words or "")
+        if any(mark[0] in first and BREAK + mark in first for mark in (*COMMENT_MARKS, "---")):
             return True
-        if not self.layout.spaced and count_of(self.delimiter, block) != rows * (len(columns) - 1):
-            return False
-        if self.layout.spaced and len(block.split()) != rows * len(columns):
-            return False
-        for cells in columns[:-1]:
-            empty &= _empty(cells)
-        return not empty.any()
+        stray = any(columns[n].words is not None for n in self.numeric)
+        if stray and re.search(rb"(?m)^[%b \t\r]*\n" % re.escape(self.delimiter), block):
+            return True
+        joined = b'"' in block and count_of(b"\n", block) > columns[0].rows
+        return joined and not _quotes_close(block, self.delimiter)
 
 
 def _quotes_close(block: bytes, separator: bytes) -> bool:

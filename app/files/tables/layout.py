@@ -162,10 +162,7 @@ def _demote_labelled(layout: Layout, rows: Sequence[Row], roles: list[Role]) -> 
     labels = {(column, row[column]) for row in data for column in worded if row[column] != ""}
     for index, row in enumerate(rows):
         full = roles[index] is Role.NAMES and len(row) == layout.width
-        if (
-            full
-            and 2 * sum((column, row[column]) in labels for column in worded) >= len(worded) > 0
-        ):
+        if full and any((column, row[column]) in labels for column in worded):
             roles[index] = Role.MIXED
 
 

@@ -49,12 +49,12 @@ def next_block(stream: IO[bytes], size: int, name: str) -> bytes:
     return block
 
 
-def head_size(stream: IO[bytes], lines: int) -> int:
+def head_size(stream: IO[bytes], lines: int, name: str) -> int:
     """The bytes in the first `lines` lines: fewer lines, if they are very long."""
     stream.seek(0)
     for count in range(lines):
         enough = count > _FEWEST_LINES and stream.tell() > lines * _USUAL_LINE_BYTES
-        if enough or not stream.readline(_LONGEST_LINE):
+        if enough or not _line(stream, name):
             break
     return max(1, stream.tell())
 

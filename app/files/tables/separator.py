@@ -36,7 +36,7 @@ class Trial:
         """Whether nearly every row is as wide as the table, with no part of a number as a word."""
         assert self.layout
         rows = [row for row in self.head[self.layout.start :] if any(row) and not is_marked(row)]
-        piece = re.compile(r"[\W\d]+$" if self.separator != "comma" else r"\d|.*\s-?\d+,?$")
+        piece = re.compile(r"[-+.,;|\d\s]+$" if self.separator != "comma" else r"\d|.*\s-?\d+,?$")
         tidy = sum(
             len(row) == self.layout.width
             and not any(

@@ -87,7 +87,7 @@ def _read(stream: IO[bytes], name: str, options: TableOptions, found: Findings) 
 def _recognised(stream: IO[bytes], size: int, name: str, options: TableOptions) -> Trial:
     """What the first lines show. The stream is left at their end."""
     for lines in (HEAD_LINES, 50 * HEAD_LINES):  # the second is for a long preamble
-        length = head_size(stream, lines + (options.header_row or 0))
+        length = head_size(stream, lines + (options.header_row or 0), name)
         stream.seek(0)
         trial = recognise(_next(stream, length, name).removeprefix(codecs.BOM_UTF8), name, options)
         last = trial.head[-_ENOUGH_ROWS:]
