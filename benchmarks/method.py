@@ -1,6 +1,6 @@
 """Checks the timing method itself, on a GPU. It exits with 1 if a check fails.
 
-    python benchmarks/method.py [CHECK ...] [--tabs ransac,mlp]
+    python -m benchmarks.method [CHECK ...] [--tabs ransac,mlp]
 
 ceilings: no point of a roofline lies above its ceiling. winners: five fresh measurements name the
 same winner wherever the ratio is over 1.5. break-even: the winner differs at a quarter of it and
@@ -116,7 +116,7 @@ def profiler_seconds() -> dict[tuple[str, str, str], float]:
     """The median time of each job's kernels, with caches and clocks left alone."""
     command = ["ncu", "--csv", "--print-units=base", "--metrics=gpu__time_duration.sum"]
     command += ["--cache-control=none", "--clock-control=none", "--profile-from-start=off"]
-    command += [sys.executable, __file__, "--profiled"]
+    command += [sys.executable, "-m", "benchmarks.method", "--profiled"]
     lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     rows = csv.DictReader(line for line in lines.splitlines() if line.startswith('"'))
     repeats = [

@@ -1,6 +1,6 @@
 """Records the report that ships in resources/recorded: every preset, on this machine's GPU.
 
-    python benchmarks/record.py [--tabs ransac,mlp] [--folder FOLDER]
+    python -m benchmarks.record [--tabs ransac,mlp] [--folder FOLDER]
 
 It first compiles everything, on all cores; `--only warm` and `--only record` do one half each.
 """
@@ -20,6 +20,7 @@ from app.timing.report import Report
 from app.timing.request import Request
 
 BEST_SECONDS, BRIEF_SECONDS = 0.08, 0.02  # budgets: for the two bars of the verdict, and the rest
+LARGEST_SWEPT = 1e8  # copies of a gigabyte would take a third of the whole recording
 
 
 def requests(tab: str, preset: str) -> list[Request]:
@@ -30,7 +31,10 @@ def requests(tab: str, preset: str) -> list[Request]:
     found += [brief.but(task="roofline", budget_s=0.005), brief.but(task="pitfalls")]
     if preset in (next(iter(workload.presets)), "classic", "square"):
         setting = sweep.sweepable(workload, brief.setup)[0]
-        found.append(brief.but(task="sweep", setting=setting, best_only=workload.race))
+        values = tuple(value for value in workload.sweeps[setting] if value <= LARGEST_SWEPT)
+        found.append(
+            brief.but(task="sweep", setting=setting, values=values, best_only=workload.race)
+        )
     return found
 
 
@@ -51,6 +55,9 @@ def record(lab: Lab, tab: str, preset: str) -> Report:
         took.append(f"{request.task} {time.perf_counter() - started:.1f} s")
     assert report
     click.echo(f"{tab} {preset} ({', '.join(took)}): {report.verdict}")
+    for point in report.roofline.points if report.roofline else ():
+        if point.y and point.ceiling and point.y > point.ceiling:
+            click.echo(f"  {point.using} is at {point.y / point.ceiling:.1%} of its ceiling")
     for result in report.results:
         if result.correct is False:
             raise click.ClickException(f"{result.using} is wrong: {result.detail}")
