@@ -49,6 +49,7 @@ class Spot:
     hue: str
     at: Point
     hollow: bool = False
+    named: bool = True  # if not, its name shows only under the pointer
 
 
 def short_number(value: float) -> str:
@@ -184,8 +185,11 @@ def roofline_figure(report: Report, roofline: Roofline, device: Device) -> Figur
 
 def error_figure(report: Report) -> Figure | None:
     """What less precision buys and costs. None unless a less precise result was timed."""
+    # At full precision the errors are alike, so there is no room for all the names.
+    exact = [each for each in report.results if each.compute_s and not each.reduced]
+    crowd = sorted((m for m in exact if m.device == "gpu"), key=lambda m: m.compute_s or 0)[4:]
     spots = tuple(
-        Spot(m.using, DEVICE_HUES[m.device], (m.compute_s, m.error), m.reduced)
+        Spot(m.using, DEVICE_HUES[m.device], (m.compute_s, m.error), m.reduced, m not in crowd)
         for m in report.results
         if m.compute_s and m.error and drawable(m.compute_s) and drawable(m.error)
     )

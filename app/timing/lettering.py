@@ -78,7 +78,7 @@ class Canvas:
             taken.append(Box(x, place, self.width - x, self.line))
         texts += [self._along(each.name, *line, taken) for each, line in limits if not each.level]
         # Those that have room right beside them go first, so that none is driven from it.
-        spots = [(spot, self._places(spot)) for spot in figure.spots]
+        spots = [(spot, self._places(spot)) for spot in figure.spots if spot.named]
         spots.sort(
             key=lambda each: (min(self._clash(p, taken) for p in each[1][:2]) > 0, each[0].at[0])
         )

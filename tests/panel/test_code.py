@@ -181,3 +181,17 @@ def test_a_bad_kernel_costs_a_message_and_the_next_gets_its_bar(
     settle(panel)
     assert "Your kernel is right" in page.tools.outcome.toPlainText()
     assert next(row for row in rows(panel) if row.using == YOUR_KERNEL).timed
+
+
+@pytest.mark.gpu
+def test_a_right_kernels_bar_follows_the_sliders(open_panel, tensor, qtbot):
+    panel = open_panel(tensor)
+    page = panel.open_page("Code")
+    page.exercise.click()
+    write_body(qtbot, page, RIGHT)
+    page.tools.run.click()
+    until(lambda: panel.notes.proven)
+    panel.set_setup(panel.notes.setup.with_values(width=9))
+    until(lambda: "kernel" in panel.notes.finished)
+    assert panel.notes.report.settings["width"] == 9
+    assert panel.notes.report.result(YOUR_KERNEL).total_s > 0

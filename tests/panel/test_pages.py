@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QLabel
 
+from app import workloads
 from app.timing import store
 from app.ui import pictures, theme
 from tests.panel.support import MARKUP, activate, as_soon_as, made_up, rows, settle
@@ -181,3 +182,28 @@ def test_tab_walks_from_the_page_names_through_the_page_to_the_footer(recorded):
         visited.append(recorded.focusWidget())
     controls = [page.plot, page.setting, page.button, page.every, recorded.footer.source]
     assert visited == [*controls, recorded.tabs]
+
+
+@pytest.mark.gpu
+def test_the_case_changes_what_the_bars_cover(open_panel):
+    def best_gpu():
+        until(lambda: "best" in panel.notes.finished)
+        return panel.notes.report.result(panel.notes.report.comparison.gpu)
+
+    panel = open_panel(workloads.load("matrix"))
+    assert best_gpu().upload_s > 0
+    activate(panel.footer.case, "resident")
+    assert best_gpu().upload_s == 0
+    assert "already on the GPU" in panel.verdict.text()
+    assert panel.kept().case == "resident"
+
+
+def test_less_precise_results_count_only_on_request(open_panel, tensor):
+    panel = open_panel(tensor, active=False)
+    panel.notes.report = made_up(panel.notes.setup)
+    panel.notes.finished.add("best")
+    panel.footer.reduced.click()
+    assert "20× faster" in panel.verdict.text()
+    assert "float16" in panel.verdict.text()
+    panel.footer.reduced.click()
+    assert "10× faster" in panel.verdict.text()

@@ -22,6 +22,7 @@ LEFT, RIGHT, CENTRE = (
     Qt.AlignmentFlag.AlignHCenter,
 )
 OLD_OPACITY = 0.4
+SHORT_PARTS = "up", "compute", "other", "down"  # the strip's legend, where room is short
 
 
 def write(
@@ -99,9 +100,9 @@ class BarDrawing(pg.GraphicsWidget):
         bar = name + min(max(names, 6 * em), width * 0.25) + em
         room, figure = width - bar, small("one-off cost") + em * 0.6
         one_off = width - (figure if self.detailed and room > 44 * em else 0)
-        compute = one_off - (figure if room > 36 * em else 0)
+        compute = one_off - (figure if room > 30 * em else 0)
         legend = sum(small(part) + em * 1.15 for part in PART_HUES)
-        strip = compute - min(legend, room * 0.5)
+        strip = compute - min(legend, room * 0.3)
         if not self.split:
             strip = compute = one_off = width
         bar_end = strip - bold("≈ 88.8 ms") - em
@@ -149,15 +150,18 @@ class BarDrawing(pg.GraphicsWidget):
 
     def _paint_headings(self, painter: QPainter, columns: Columns) -> None:
         small, muted, em = self._fonts[2], theme.current().muted, self._line
-        widths = {part: QFontMetricsF(small).horizontalAdvance(part) for part in PART_HUES}
-        whole = sum(widths.values()) + 4 * em * 1.15
-        x = max(min(columns.strip, columns.compute - whole), columns.bar_end + 1.5 * em)
-        squeeze = min((columns.compute - x - 4 * em * 1.15) / sum(widths.values()), 1)
-        for part, colour in PART_HUES.items():
+        left = columns.bar_end + 1.5 * em  # clear of the axis's last figure
+        for names in (tuple(PART_HUES), SHORT_PARTS):
+            widths = [QFontMetricsF(small).horizontalAdvance(name) + em * 1.15 for name in names]
+            if sum(widths) <= columns.compute - left:
+                break
+        squeeze = min((columns.compute - left) / sum(widths), 1)
+        x = columns.compute - squeeze * sum(widths)
+        for name, colour, width in zip(names, PART_HUES.values(), widths, strict=True):
             painter.fillRect(QRectF(x, em * 0.27, em * 0.48, em * 0.48), QColor(hue(colour)))
-            area = QRectF(x + em * 0.68, 0, widths[part] * squeeze + em * 0.3, em)
-            write(painter, area, part, small, muted, LEFT)
-            x += widths[part] * squeeze + em * 1.15
+            area = QRectF(x + em * 0.68, 0, width * squeeze - em * 0.8, em)
+            write(painter, area, name, small, muted, LEFT)
+            x += width * squeeze
         self._paint_figures(painter, columns, QRectF(0, 0, 0, em), ("compute", "one-off cost"))
 
     def _paint_figures(

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 from app.timing.figures import Figure, Point
 from app.timing.lettering import Canvas, Text
 from app.ui import theme
+from app.ui.labels import tip
 from app.ui.plot import Plot
 from app.ui.plot_parts import SMALL
 
@@ -105,6 +106,7 @@ class FigurePlot(Plot):
         self.marks = Marks(self.box)
         self._curves: list[Any] = []
         self.show_note("")
+        self.hovered.connect(lambda at: tip(self.viewport(), self.name_near(at)))
 
     def show_figure(self, figure: Figure) -> None:
         if figure == self.figure:
@@ -136,13 +138,13 @@ class FigurePlot(Plot):
         )
         self.marks.update()
 
-    def nearest(self, at: Point | None, points: list[Point]) -> Point | None:
-        """The one of `points` under the pointer. `at` is in logarithms, as signals give it."""
-        if not (at and points and (canvas := self.marks.canvas)):
-            return None
+    def name_near(self, at: Point | None) -> str:
+        """Of the spot under the pointer. `at` is in logarithms, as signals give it."""
+        if not (at and (canvas := self.marks.canvas)):
+            return ""
         pointer = canvas.pixel((10 ** at[0], 10 ** at[1]))
-        best = min(points, key=lambda point: math.dist(canvas.pixel(point), pointer))
-        return best if math.dist(canvas.pixel(best), pointer) <= REACH else None
+        found = [(math.dist(canvas.pixel(s.at), pointer), s.name) for s in canvas.figure.spots]
+        return min([*found, (REACH, "")])[1]
 
     def _replace(self, figure: Figure | None, note: str) -> None:
         for curve in self._curves:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QTabBar, QTextBrowser, QVBoxLayout
 
 from app.core.implementation import Device
 from app.timing.chart import DEVICE_HUES, kernel_text
-from app.timing.figures import Point, roofline_devices, roofline_figure
+from app.timing.figures import roofline_devices, roofline_figure
 from app.timing.findings import Roofline, RooflinePoint
 from app.timing.report import Report
 from app.ui import theme
@@ -40,7 +40,7 @@ class WhyPage(Page):
         self.row.addWidget(self.plot, 6)
         self.row.addLayout(side, 5)
         self.parts.currentChanged.connect(self._draw)
-        self.plot.clicked.connect(lambda x, y: self._pick(self._name_near((x, y)), scroll=True))
+        self.plot.clicked.connect(lambda x, y: self._pick(self.plot.name_near((x, y)), scroll=True))
         self.reasons.anchorClicked.connect(self._follow_link)
 
     def can_show(self, recording: Report) -> bool:
@@ -99,11 +99,6 @@ class WhyPage(Page):
             self._html, place = html, self.reasons.verticalScrollBar().value()
             self.reasons.setHtml(html)
             self.reasons.verticalScrollBar().setValue(place)
-
-    def _name_near(self, at: Point) -> str:
-        names = {spot.at: spot.name for spot in self.plot.figure.spots} if self.plot.figure else {}
-        nearest = self.plot.nearest(at, list(names))
-        return names[nearest] if nearest else ""
 
     def _follow_link(self, link: QUrl) -> None:
         self._pick(link.fragment(), scroll=False)
