@@ -49,7 +49,7 @@ _SMALL_SLOWDOWN = 1.2  # for each element, as small tiles reuse less
 
 
 def warp_tiles(a: DeviceArray, b: DeviceArray, c: DeviceArray) -> None:
-    """Small tiles serve where large ones would leave multiprocessors idle, and for float64."""
+    """Small tiles serve where large ones would leave multiprocessors idle."""
 
     def busiest(shape: dict[str, int]) -> int:
         """The elements that the busiest multiprocessor works out."""
@@ -57,8 +57,10 @@ def warp_tiles(a: DeviceArray, b: DeviceArray, c: DeviceArray) -> None:
         each: int = math.ceil(tiles / runtime.device().multiprocessors)
         return each * shape["ROWS"] * shape["COLUMNS"]
 
-    large = c.itemsize == 4 and busiest(_LARGE) < _SMALL_SLOWDOWN * busiest(_SMALL)
+    large = busiest(_LARGE) < _SMALL_SLOWDOWN * busiest(_SMALL)
     shape = _LARGE if large else _SMALL
+    if c.itemsize == 8:
+        shape = shape | {"DEPTH": 8}  # to fill no more shared memory
     rows, columns = shape["ROWS"], shape["COLUMNS"]
     threads = rows * columns // (shape["OWN_ROWS"] * shape["OWN_COLUMNS"])
     defines = shape | {"RUN_A": _run(a), "RUN_B": _run(b)}

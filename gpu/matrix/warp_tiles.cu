@@ -75,7 +75,7 @@ __device__ __forceinline__ void read_runs(Run<4> (&runs)[RUNS], const REAL* firs
   for (int i = 0; i < RUNS; ++i) runs[i] = reinterpret_cast<const Run<4>*>(first)[i * LANES];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 2)
+extern "C" __global__ void __launch_bounds__(THREADS, sizeof(REAL) == 4 ? 2 : 1)
     product(int m, int n, int k, const REAL* __restrict__ a, int a_stride,
             const REAL* __restrict__ b, int b_stride, REAL* __restrict__ c, int c_stride) {
   __shared__ __align__(16) REAL a_tiles[2][DEPTH][ROWS + PAD], b_tiles[2][DEPTH][COLUMNS + PAD];

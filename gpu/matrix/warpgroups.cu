@@ -4,13 +4,22 @@
 //
 // grid: at most one block for each multiprocessor    block: THREADS    shared: the ring
 // needs: sm_90a
-#include "hopper.cuh"
+#include "ring.cuh"
+#include "slabs.cuh"
+#include "warpgroup.cuh"
 
 constexpr int STAGES = 6;  // pairs of slabs in the ring
 constexpr int CHUNK = 2;   // pairs whose products the tensor cores add up by themselves
 static_assert(STAGES % CHUNK == 0);
 constexpr int GROUP = 4 * WARP, GROUPS = 2, THREADS = (GROUPS + 1) * GROUP;
 constexpr int SLAB_BYTES = SLAB * sizeof(uint4);
+
+__device__ __forceinline__ void queue_product(float (&c)[16][4], uint64_t a, uint64_t b, bool add) {
+  if constexpr (HALF)
+    queue_float16(c, a, b, add);
+  else
+    queue_tf32(c, a, b, add);
+}
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     product(int m, int n, int slab_count, const uint4* __restrict__ packed, const Line* lines,
@@ -67,6 +76,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
 #pragma unroll
         for (int step = 0; step < CHUNK * LOW; ++step)
           queue_product(part, a + high(step), b + high(step), true);
+        commit_products();
         finish_products(part);
 
         if (threadIdx.x % WARP < CHUNK) emptied[stage + threadIdx.x % WARP].arrive();

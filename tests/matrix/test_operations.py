@@ -71,6 +71,16 @@ def test_each_transposed_form_of_the_product_is_exact(using, transpose, m, k, n)
     assert np.array_equal(job.download(), a @ b)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("transpose", ["neither", "both"])
+@pytest.mark.parametrize("size", [67, 2048, 2047])
+def test_warp_tiles_of_either_size_keep_float64(size, transpose):
+    problem = problem_of(size=size, inner=36, transpose=transpose, precision="float64")
+    job = prepared(WORKLOAD.implementation("warp-tiles"), problem)
+    job.compute(0, WORKLOAD.steps(problem))
+    np.testing.assert_allclose(job.download(), problem.read("a") @ problem.read("b"), atol=1e-13)
+
+
 @products
 def test_a_block_product_leaves_the_rest_untouched(using):
     a, b, c = whole(133, 5), whole(5, 9), whole(140, 17)

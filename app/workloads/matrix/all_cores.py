@@ -4,7 +4,7 @@ The update and the norm are compiled, so that each makes one pass and needs no t
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
@@ -16,7 +16,9 @@ from app.workloads.matrix import numpy_algebra
 from app.workloads.matrix.numpy_algebra import SMALL
 
 PIECE = 2**10  # entries that are summed in a row. The pieces' sums are then added in pairs.
-_compiled: Any = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+_compiled: Callable[[Callable[..., None]], Callable[..., None]] = njit(
+    nogil=True, cache=True, fastmath={"reassoc", "contract"}
+)
 
 product, matrix_vector = numpy_algebra.product, numpy_algebra.matrix_vector
 

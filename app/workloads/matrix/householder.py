@@ -92,18 +92,16 @@ class QrJob:
             # Near either end of the range, the division that follows would lose digits.
             scale = safe if math.hypot(first, below) > 1 else 1 / safe
             first, below = self._take(column, v, scale)
-        column[1:] = 0
         if not below:  # there is nothing to reflect
-            self._taus[j], v[:] = 0.0, 0
+            self._taus[j], v[:], column[1:] = 0.0, 0, 0
             return
         # The sign is the one that adds to `first`, as the other one would cancel it.
         diagonal = -math.copysign(math.hypot(first, below), first)
         self._taus[j] = (diagonal - first) / diagonal
         self._algebra.copy(v[:, None], v[:, None], 1 / (first - diagonal))
         v[:1] = 1
-        column[:1] = self._dtype.type(diagonal / scale)
-        self._w.device[j, j : j + 1] = self._dtype.type((first - diagonal) / scale)
-        self._apply(j, self._r.device[j:, j + 1 :], self._w.device[j, j + 1 :])
+        self._apply(j, self._r.device[j:, j:], self._w.device[j, j:])
+        column[1:] = 0  # in place of rounding errors
 
     def _take(self, column: Held, v: Held, scale: float) -> tuple[float, float]:
         """Copy a column into v. Gives its first entry, and the norm of those below."""
@@ -116,7 +114,7 @@ class QrJob:
 
     def _apply(self, j: int, block: Held, w: Held) -> None:
         """block −= v (τ blockᵀ v)ᵀ"""
-        if self._taus[j] and block.size:
+        if self._taus[j]:
             v = self._v.device[j, j:]
             self._algebra.matrix_vector(self._taus[j], block.T, v, 0.0, w)
             self._algebra.rank_one(block, -1.0, v, w)
