@@ -71,7 +71,7 @@ def test_qr_makes_its_zeros_column_by_column_and_can_be_scrubbed(tab):
     tab.preset("qr")
     tab.finish()
     q, r, a = (numbers(tab, name) for name in "qra")
-    np.testing.assert_allclose(q @ r[:5], a, atol=1e-5)
+    np.testing.assert_allclose(q @ r, a, atol=1e-5)
     rebuilt, orthogonal = re.findall(r"[AI]‖ = ([\d.]+e−\d+)", tab.view.remark.text())
     assert 0 < float(rebuilt.replace("−", "-")) < 1e-4
     assert 0 < float(orthogonal.replace("−", "-")) < 1e-5

@@ -57,6 +57,8 @@ class QrRun(MatrixRun):
         a, (m, n), p = self._problem.operands["a"], self._problem.shape, self._count
         found, built = min(step, p), min(2 * p - step, p)  # v is known up to one, z from the other
 
+        height = m if step <= p else p  # R's rows of zeros are dropped once they have been seen
+
         def indices(rows: slice, columns: slice, width: int) -> tuple[Array, Array]:
             return np.arange(*rows.indices(m))[:, None], np.arange(*columns.indices(width))
 
@@ -75,15 +77,11 @@ class QrRun(MatrixRun):
             y, x = indices(rows, columns, p)
             return np.asarray((y == x) - self._v[built:, rows].T @ self._z[built:, columns])
 
-        def final_r(rows: slice, columns: slice) -> Array:
-            y, _ = indices(rows, columns, n)
-            return np.where(y < p, self._r[:, columns][np.minimum(y[:, 0], p - 1)], 0)
-
         finished = step == self.length
         return {
             "a": a,
             "v": Cells((m, p), v),
-            "r": Cells((m, n), final_r if finished else r),
+            "r": self._r if finished else Cells((height, n), r),
             "q": self._q if finished else Cells((m, p), q),
         }
 
