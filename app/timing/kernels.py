@@ -95,6 +95,18 @@ def keep(workload: AnyWorkload, kernel: UserKernel) -> Path:
     return path
 
 
+def withdrawn(report: Report) -> Report:
+    """`report` without what an earlier text of the kernel had a part in."""
+    swept = report.sweep and YOUR_KERNEL in report.sweep.series()
+    placed = report.roofline and any(each.using == YOUR_KERNEL for each in report.roofline.points)
+    return report.but(
+        results=tuple(each for each in report.results if each.using != YOUR_KERNEL),
+        sweep=None if swept else report.sweep,
+        roofline=None if placed else report.roofline,
+        kernel=None,
+    )
+
+
 def lost(hung: bool, how: str) -> KernelCheck:
     if hung:
         advice = "Look for a loop that never ends, or a barrier that some threads never reach."

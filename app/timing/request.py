@@ -56,5 +56,5 @@ class Request(Packable):
     reduced: bool = False  # lets less precise implementations into the verdict
     setting: str = ""
     values: tuple[float, ...] = ()  # of `setting`; the usual ones if empty
-    kernel: UserKernel | None = None  # the roofline needs it too, to place its bar
+    kernel: UserKernel | None = None  # once it has its bar, a sweep and a roofline show it too
     budget_s: float | None = None  # for the repeats of one implementation

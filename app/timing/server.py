@@ -1,6 +1,7 @@
 """The measuring process: it answers calls on stdin, and ends when stdin does."""
 
 import gc
+import io
 import os
 import queue
 import sys
@@ -27,12 +28,13 @@ class _Cancelled(BaseException):
 class Server:
     """The main thread measures. One other listens, and one watches for a hang."""
 
-    def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
+    def __init__(self, source: io.BufferedReader, sink: IO[bytes]) -> None:
         self._source, self._sink = source, sink
         self._calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
         self._cancelled = threading.Event()
         self._sending = threading.Lock()
         self._call: Call | None = None
+        self._receiving = False
         self._progressed = time.monotonic()
         self._station = Station(self._checkpoint)
 
@@ -76,12 +78,15 @@ class Server:
 
     def _listen(self) -> NoReturn:
         try:
-            while call := wire.read(self._source, Call):
-                if call.verb == "cancel":
-                    self._cancelled.set()
-                else:
+            while self._source.peek(1):
+                self._receiving = True  # much data on a slow link must not pass for a lost one
+                call = wire.read(self._source, Call)
+                self._receiving = False
+                if call and call.verb != "cancel":
                     self._cancelled.clear()
                     self._calls.put(call)
+                else:
+                    self._cancelled.set()
         finally:
             os._exit(0)  # the main thread may be waiting for a kernel that never ends
 
@@ -95,6 +100,8 @@ class Server:
                 self._send(Reply(done=hung, hung=hung))
                 if hung:
                     os._exit(1)
+            elif self._receiving:
+                self._send(Reply(done=False))
 
     def _send(self, reply: Reply) -> None:
         try:

@@ -65,7 +65,7 @@ class Station:
         return max(seconds, self._one_offs.setdefault((subject.workload.name, using), seconds))
 
     def _machine(self, call: Call) -> Reply:
-        self._gpu_start = wall_seconds(runtime.available)
+        self._gpu_start = self._gpu_start or wall_seconds(runtime.available)
         return Reply(machine=this_machine())
 
     def _plan(self, call: Call) -> Reply:

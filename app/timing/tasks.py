@@ -1,6 +1,6 @@
 """Each task as a series of short calls, so that a crash or a cancel loses only one of them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -168,6 +168,9 @@ class Task:
             return point.but(skipped=str(error))
         known = {result.using for result in point.results}
         added = [self._timed(setup, row) for row in rows if row.using not in known]
+        kernel, yours = self._request.kernel, self._report.result(YOUR_KERNEL)
+        if kernel and not kernel.grid and yours and yours.correct and YOUR_KERNEL not in known:
+            added += filter(None, [self._tried("measure", setup)[1]])
         return point.but(results=self._ordered(*point.results, *added))
 
     def _roofline(self) -> Iterator[str]:
@@ -207,9 +210,7 @@ class Task:
         kernel = self._request.kernel
         assert kernel
         kernels.keep(self._workload, kernel)
-        others = tuple(each for each in self._report.results if each.using != YOUR_KERNEL)
-        self._report = self._report.but(results=others, kernel=None)
-        self._add()
+        self._report = verdict.judged(kernels.withdrawn(self._report), self._request.reduced)
         yield "Compiling your kernel"
         self._report = self._report.but(kernel=self._ask("compile", kernel=kernel).check)
 
@@ -217,7 +218,7 @@ class Task:
         kernel = self._request.kernel
         assert kernel
         # A fixed grid belongs to one size of problem.
-        awkward: Sequence[Any] = () if kernel.grid else self._workload.awkward
+        awkward = () if kernel.grid else self._workload.awkward
         self._total += 2 + len(awkward)
         yield from self._compile()
         compiled = self._report.kernel
@@ -230,20 +231,19 @@ class Task:
             passed += check.outcome == "right"
             if check.failed:
                 flags = ", ".join(f"{k.replace('_', ' ')} {spell(v)}" for k, v in values.items())
-                check = check.but(sentence=f"With {flags}: {check.sentence}")
-                self._report = self._report.but(kernel=check.but(diagnostics=compiled.diagnostics))
+                check = check.but(sentence=f"{check.sentence} (This was with {flags}.)")
+                self._report = self._report.but(kernel=check)
                 return
         yield "Measuring your kernel"
         check, result = self._tried("measure", self._setup)
-        self._report = self._report.but(kernel=check.but(diagnostics=compiled.diagnostics))
+        self._report = self._report.but(kernel=check)
         if result:
             self._add(result)
         if check.outcome == "right":
             self._using = tuple({kernel.using, *self._planned(self._setup).best})
             yield from self._bars()
             sentence = kernels.praise(self._report, kernel, passed)
-            check = check.but(sentence=sentence, diagnostics=compiled.diagnostics)
-            self._report = self._report.but(kernel=check)
+            self._report = self._report.but(kernel=check.but(sentence=sentence))
 
     def _tried(self, verb: Verb, setup: Setup) -> tuple[KernelCheck, Measurement | None]:
         kernel = self._request.kernel

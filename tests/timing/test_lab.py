@@ -1,8 +1,10 @@
 """The measuring process, as the window and `bench` use it."""
 
+import io
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import pytest
 import app
 from app.core.data import Numbers, Origin
 from app.core.errors import UserError
-from app.timing import link, tasks
+from app.timing import link, tasks, wire
 from app.timing.request import Request
 
 
@@ -67,6 +69,24 @@ def test_a_frozen_process_is_replaced(toy_tab, lab, monkeypatch):
             psutil.Process(lab.pid).suspend()
     assert "no sign of life" in update.report.result("right").skipped
     assert lab.pid is None
+
+
+def test_slow_data_is_not_taken_for_a_lost_link(toy_tab, lab, monkeypatch):
+    def trickle(stream, call):
+        whole = io.BytesIO()
+        write(whole, call)
+        stream.write(whole.getvalue()[:10])
+        stream.flush()
+        time.sleep(3.5)
+        monkeypatch.setattr(wire, "write", write)
+        stream.write(whole.getvalue()[10:])
+        stream.flush()
+
+    lab.machine()
+    write = wire.write
+    monkeypatch.setattr(link, "SILENCE_SECONDS", 2.5)
+    monkeypatch.setattr(wire, "write", trickle)
+    assert lab.finish(bars(toy_tab, "right")).result("right").total_s
 
 
 def test_a_cancel_keeps_the_process_and_its_answer_is_not_taken_for_the_next(toy_tab, lab):

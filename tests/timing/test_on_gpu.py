@@ -26,6 +26,7 @@ def try_kernel(lab, body, report=None, **geometry):
         ("target[(1ll << 40) + count] = 1;", "crashed", "outside every array"),
         ("while (*(volatile unsigned*)source != 7) {}", "hung", "did not finish"),
     ],
+    ids=["wrong", "out-of-bounds", "bad-address", "endless"],
 )
 def test_a_bad_kernel_is_followed_by_a_good_measurement(lab, monkeypatch, body, outcome, words):
     monkeypatch.setattr(tasks, "KERNEL_PATIENCE_SECONDS", 3)
@@ -43,6 +44,17 @@ def test_a_kernels_grid_and_block_can_be_set(lab):
     assert try_kernel(lab, RIGHT, grid=(4,), block=(32,)).kernel.outcome == "right"
     assert "[96]" in try_kernel(lab, RIGHT, grid=(3,), block=(32,)).kernel.sentence
     assert "refused its launch" in try_kernel(lab, RIGHT, block=(2048,)).kernel.sentence
+
+
+def test_a_kernel_from_a_file_joins_the_bars_the_sweep_and_the_roofline(kernelscope, tmp_path):
+    path = tmp_path / "mine.cu"
+    path.write_text(kernelscope("bench", "tensor", "--print-kernel", "--using", "vector-loads").out)
+    flags = ("--sweep", "copy-size", "--sweep-values", "4,400", "--why", "--budget", "0.01")
+    report = kernelscope("bench", "tensor", "--kernel-file", path, *flags, "--json").json
+    assert report["kernel"]["sentence"].endswith("vector-loads.")
+    swept = [point["results"] for point in report["sweep"]["points"]]
+    for rows in (report["results"], report["roofline"]["points"], *swept):
+        assert rows[-1]["using"] == YOUR_KERNEL
 
 
 def test_what_a_kernel_prints_is_shown(lab):
