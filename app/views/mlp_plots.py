@@ -20,13 +20,18 @@ from app.workloads.mlp.terms import Terms
 STRIP_LINES = 4.6  # the height of the output layer's heatmap, in lines of type
 
 
-def _decades(*curves: Any) -> tuple[float, float]:
-    """A range for a log axis, with a margin."""
-    values = np.concatenate(curves)
-    values = np.log10(values[np.isfinite(values) & (values > 0)])
+def _span(*arrays: Any, share: float = 0.05, least: float = 0.0) -> tuple[float, float]:
+    """A range that holds the finite values, with a margin, and is never empty."""
+    values = np.concatenate(arrays)
+    values = values[np.isfinite(values)]
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-    margin = max(0.05 * (high - low), 0.1)
+    margin = max(share * (high - low), 1e-12 * abs(high), least) or 1.0
     return low - margin, high + margin
+
+
+def _decades(*curves: Any) -> tuple[float, float]:
+    values = np.concatenate(curves)
+    return _span(np.log10(values[values > 0]), least=0.1)
 
 
 def _step_range(snapshot: Snapshot) -> tuple[float, float]:
@@ -100,6 +105,7 @@ class FitPlot(Plot):
 
     def draw(self, snapshot: Snapshot) -> None:
         ends = [snapshot.true.min(), snapshot.true.max()]
+        self.set_range(_span(ends), _span(ends, snapshot.predicted))
         self.diagonal.setData(ends, ends)
         self.points.setData(snapshot.true, snapshot.predicted)
         self.set_labels(f"true {snapshot.target_name}", "predicted")
@@ -133,7 +139,7 @@ class FunctionPlot(Plot):
     def draw(self, snapshot: Snapshot) -> None:
         function, colours = snapshot.function, theme.current()
         assert function
-        table, (left, right) = theme.colour_table("sequential"), function.bounds[0]
+        table, across = theme.colour_table("sequential"), _span(function.bounds[0], share=1e-3)
         x, y = function.points.T
         fresh, self._run = snapshot.run is not self._run, snapshot.run
         for item in self.surface, self.colour_bar:
@@ -142,8 +148,7 @@ class FunctionPlot(Plot):
         if function.curve is not None:
             self.curve.setData(*function.curve.T)
             self.colour_bar.setFixedWidth(0)
-            margin = 0.15 * np.ptp(y) or 1
-            self.set_range((left, right), (y.min() - margin, y.max() + margin))
+            self.set_range(across, _span(y, share=0.15))
             self.set_labels(snapshot.input_names[0], snapshot.target_name)
             self.set_legend(
                 [Key("training rows", colours.blue, "dot"), Key("network", colours.red)]
@@ -151,12 +156,13 @@ class FunctionPlot(Plot):
             if fresh:
                 self.points.setData(x, y, size=5, pen=None, brush=theme.faded(colours.blue, 0.6))
         elif function.surface and function.levels is not None:
-            (bottom, top), surface = function.bounds[1], function.surface
+            (left, right), (bottom, top) = function.bounds
+            surface = function.surface
             self.surface.setImage(surface.levels, autoLevels=False, levels=None, lut=table)
             self.surface.setRect(QRectF(left, bottom, right - left, top - bottom))
             self.colour_bar.set_range(surface.scale, surface.low, surface.high)
             self.colour_bar.setFixedWidth(8 * self.fontMetrics().horizontalAdvance("0"))
-            self.set_range((left, right), (bottom, top))
+            self.set_range(across, _span(function.bounds[1], share=1e-3))
             self.set_labels(*snapshot.input_names[:2])
             self.set_legend([Key(f"true {snapshot.target_name}, as colour", colours.muted, "dot")])
             if fresh:
@@ -182,6 +188,7 @@ class TermsPlot(Plot):
         self.bars.setOpts(x=terms.places, height=np.nan_to_num(terms.terms), width=width)
         self.running.setData(terms.places, terms.running)
         self.x_axis.bounds = 0, terms.batch - 1
+        self.set_range((-1, terms.batch), _span([0], terms.terms, terms.running))
 
 
 class LayerPair(QWidget):

@@ -14,7 +14,7 @@ __device__ __forceinline__ void meet() {
 }
 
 // Sums SLOTS boxes of four floats. `mail` has room for (BLOCKS + 1) x (SLOTS + 1) boxes, and starts
-// as zeros.
+// as zeros. A round is `post`, `add_share`, `collect` and `next_round`.
 template <int BLOCKS, int SLOTS>
 struct Exchange {
   static constexpr int PITCH = ceil_div(SLOTS, 2) * 2, SHARE = ceil_div(PITCH / 2, BLOCKS) * 2;
@@ -45,7 +45,8 @@ struct Exchange {
       late = 0;
 #pragma unroll
       for (int i = 0; i < 4 * N; ++i) late |= words[i / 4][i % 4] ^ round;
-    } while ((int)__brev(late) < 0);  // its lowest bit, tested once and not word by word
+      // The reversal makes the compiler test the lowest bit once, and not word by word.
+    } while ((int)__brev(late) < 0);
 #pragma unroll
     for (int i = 0; i < 4 * N; ++i) values[i / 4][i % 4] = __int_as_float(words[i / 4][i % 4] & ~1);
   }
@@ -53,6 +54,7 @@ struct Exchange {
   // The first THREADS threads add up this block's share of the slots.
   template <int THREADS>
   __device__ __forceinline__ void add_share() {
+    static_assert(SHARE <= THREADS, "too few blocks for so many slots");
     constexpr int SOURCES = ceil_div(BLOCKS, THREADS / SHARE), GROUPS = ceil_div(BLOCKS, SOURCES);
     __shared__ __align__(16) float sums[GROUPS][4 * SHARE];
     const int group = threadIdx.x / SHARE, member = threadIdx.x % SHARE;
@@ -61,7 +63,8 @@ struct Exchange {
       float terms[SOURCES][4];
       wait(group * SOURCES * PITCH + first + member, PITCH, sources - 1, terms);
 #pragma unroll
-      for (int i = 4; i < 4 * SOURCES; ++i) terms[0][i % 4] += i / 4 < sources ? terms[i / 4][i % 4] : 0;
+      for (int i = 4; i < 4 * SOURCES; ++i)
+        terms[0][i % 4] += i / 4 < sources ? terms[i / 4][i % 4] : 0;
       ((float4*)sums[group])[member] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
     }
     meet<2, THREADS>();
@@ -75,12 +78,6 @@ struct Exchange {
       int* box = (int*)(mail + BLOCKS * PITCH + first) + word;
       asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(box), "r"(marked(total)));
     }
-#if TUNE_MEET
-    meet<2, THREADS>();  // asking for the totals any sooner would only crowd L2
-#endif
-#if TUNE_SLEEP
-    for (long long t = clock64(); clock64() - t < TUNE_SLEEP;);
-#endif
   }
 
   // The totals of N slots that lie `stride` apart.

@@ -65,17 +65,53 @@ extern "C" __global__ void __launch_bounds__(THREADS)
       prediction += value * weights[inputs * hidden + unit];
     }
     prediction = warp_sum<SIDE>(prediction);
-    if (slot < batch && threadIdx.x % SIDE == 0) predictions[blockIdx.x * batch + slot] = prediction;
+    if (slot < batch && threadIdx.x % SIDE == 0)
+      predictions[blockIdx.x * batch + slot] = prediction;
   }
+}
+
+// The same for a small batch, whose few tiles would leave most of the GPU idle. A block takes two
+// rows, and its threads share the inputs.    grid: (tiles of units, pairs of rows)    block: 1,024
+extern "C" __global__ void __launch_bounds__(1024)
+    forward_few(const float* __restrict__ x, const int* __restrict__ rows,
+                const float* __restrict__ weights, int batch, int inputs, int hidden,
+                float* __restrict__ h, float* __restrict__ predictions) {
+  __shared__ float sums[2][SIDE][TILE];
+  const int column = threadIdx.x % TILE, slice = threadIdx.x / TILE, top = 2 * blockIdx.y;
+  const float* upper = x + (int64_t)rows[top] * inputs;
+  const float* lower = x + (int64_t)rows[min(top + 1, batch - 1)] * inputs;
+  const float* w1 = weights + min((int)blockIdx.x * TILE + column, hidden - 1);
+  float2 z = {};
+#pragma unroll 8
+  for (int input = slice; input < inputs; input += SIDE)
+    z.x += upper[input] * w1[input * hidden], z.y += lower[input] * w1[input * hidden];
+  sums[0][slice][column] = z.x, sums[1][slice][column] = z.y;
+  __syncthreads();
+
+  const int row = threadIdx.x / WARP, lane = threadIdx.x % WARP;  // a warp finishes each
+  if (row >= min(2, batch - top)) return;
+  float prediction = 0;
+#pragma unroll
+  for (int own = lane; own < TILE; own += WARP) {
+    const int unit = blockIdx.x * TILE + own;
+    if (unit >= hidden) break;
+    float sum = 0;
+#pragma unroll
+    for (const auto& part : sums[row]) sum += part[own];
+    const float value = h[(top + row) * hidden + unit] = activate(sum);
+    prediction += value * weights[inputs * hidden + unit];
+  }
+  prediction = warp_sum(prediction);
+  if (lane == 0) predictions[blockIdx.x * batch + top + row] = prediction;
 }
 
 // Gives the part of the gradient that comes from `rows_per_part` rows.
 // grid: (tiles of units, tiles of inputs, parts)
 extern "C" __global__ void __launch_bounds__(THREADS)
-    backward(const float* __restrict__ x, const float* __restrict__ y,
-             const int* __restrict__ rows, const float* __restrict__ weights,
-             const float* __restrict__ h, const float* __restrict__ predictions, int batch,
-             int rows_per_part, int inputs, int hidden, float* __restrict__ parts) {
+    backward(const float* __restrict__ x, const float* __restrict__ y, const int* __restrict__ rows,
+             const float* __restrict__ weights, const float* __restrict__ h,
+             const float* __restrict__ predictions, int batch, int rows_per_part, int inputs,
+             int hidden, float* __restrict__ parts) {
   __shared__ __align__(16) Slab xs, factors;
   __shared__ float errors[THREADS], totals[3][THREADS];
   __shared__ int picked[THREADS];

@@ -59,7 +59,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         } else {
           const int unit = i - first_layer;
           for (int r = 0; r < rows; ++r)
-            sum += errors[r] * (unit < hidden ? 2 * hs[r * hidden + unit] : i < size ? 2 : errors[r]);
+            sum += errors[r] * (unit < hidden ? 2 * hs[r * hidden + unit]
+                                : i < size    ? 2
+                                              : errors[r]);
         }
         gradient[i] = sum;
         if (done + rows < batch) continue;

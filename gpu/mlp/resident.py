@@ -75,22 +75,36 @@ def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
+def _team_for(batch: int, alone: Layout, card: runtime.Device) -> int:
+    """The blocks to share a batch among: one, until that takes longer than their exchange would."""
+    # Both are in units of the time that a block takes for 8 rows on one tile of weights.
+    eight_rows = alone.warps * alone.tiles + 5 * alone.unit_tiles
+    exchange = 140 + 14 * alone.tiles
+    least = 8 if alone.tiles < 8 else 16  # so that a block's share of the sum fits its threads
+    most = min(_power_of_two(card.multiprocessors + 1) // 2, 64 if batch <= 1024 else 128)
+    if (ceil_div(batch, 8) - 1) * eight_rows <= exchange or most < least:
+        return 1
+    return min(max(_power_of_two(ceil_div(batch, 8)), least), most)
+
+
 def layout_for(task: Task, card: runtime.Device) -> Layout | None:
     """How to spread `task` over warps and blocks, or None if it does not fit in registers."""
     unit_tiles, input_tiles = _power_of_two(ceil_div(task.hidden, 16)), ceil_div(task.inputs, 8)
-    warps = max(unit_tiles, 8)
-    slices = min(warps // unit_tiles, _power_of_two(input_tiles))
-    tiles = ceil_div(input_tiles, slices)
-    if warps > 16 or warps * tiles > 72:
+
+    def spread_over(warps: int, team: int) -> Layout:
+        slices = min(warps // unit_tiles, _power_of_two(input_tiles))
+        most_rows = min(64, 16 * warps // unit_tiles)  # so that a lane activates at most 8 units
+        rows = min(max(_power_of_two(ceil_div(task.batch, team)), 8), most_rows)
+        return Layout(team, warps, unit_tiles, slices, ceil_div(input_tiles, slices), rows)
+
+    layout = spread_over(max(unit_tiles, 8), 1)
+    if layout.warps > 16 or layout.warps * layout.tiles > 72:
         return None
-    # A team pays for itself once a block alone would take longer than the exchange does.
-    team, largest = 1, min(128, _power_of_two(card.multiprocessors + 1) // 2)
-    if task.batch * (tiles + 2) * warps > 4000 and largest >= 16:
-        team = min(max(_power_of_two(ceil_div(task.batch, 32)), 16), largest)
-    most_rows = min(64, 16 * warps // unit_tiles)  # so that a lane activates at most 8 units
-    rows = min(max(_power_of_two(ceil_div(task.batch, team)), 8), most_rows)
-    layout = Layout(team, warps, unit_tiles, slices, tiles, rows)
-    exchange_bytes = 16 * 32 * (warps + 4)
+    if (team := _team_for(task.batch, layout, card)) > 1:
+        layout = spread_over(layout.warps, team)
+        if layout.rows == 8 and layout.tiles >= 4:  # the exchange dominates, and gains from threads
+            layout = spread_over(16, team)
+    exchange_bytes = 16 * 32 * layout.warps
     while layout.shared_bytes + exchange_bytes > card.shared_per_block:
         if layout.rows == 8:
             return None

@@ -17,9 +17,6 @@
 #define ROWS 16       // that a block takes in one turn
 #define ONE_TURN 1    // whether that covers the batch
 #endif
-#ifndef TUNE_LANES
-#define TUNE_LANES 16
-#endif
 constexpr int UNITS = 16 * UNIT_TILES, HOLDERS = UNIT_TILES * SLICES * WARP;
 constexpr int WORKERS = WARPS * WARP, HELPERS = 2 * WARP, THREADS = WORKERS + 2 * HELPERS;
 constexpr int STAGES = ROWS <= 16 ? 4 : 3;
@@ -28,7 +25,8 @@ constexpr int COLUMNS = ceil_div(UNITS + 2, HELPERS), QUADS = ceil_div(COLUMNS, 
 typedef Exchange<TEAM, HOLDERS * TILES + HELPERS * QUADS> Team;
 
 __host__ __device__ constexpr int least(int a, int b) { return a < b ? a : b; }
-constexpr int ROW_LANES = least(least(UNITS > 128 ? 32 : TUNE_LANES, UNITS), WORKERS / ROWS), OWN_UNITS = UNITS / ROW_LANES;
+constexpr int ROW_LANES = least(UNITS <= 32 ? 16 : WARP, WORKERS / ROWS);
+constexpr int OWN_UNITS = UNITS / ROW_LANES;
 struct alignas(least(16, 4 * OWN_UNITS)) OwnUnits {
   float at[OWN_UNITS];
 };
@@ -57,7 +55,8 @@ struct Plan {
   }
 };
 
-// A turn has two barriers. The first finds z and w2 ready; the second the factors and the next rows.
+// A turn has two barriers. The first finds z and w2 ready; the second the factors and the next
+// rows.
 __device__ __forceinline__ void await_sums() { meet<1, WORKERS + HELPERS>(); }
 __device__ __forceinline__ void await_factors() { meet<0, THREADS>(); }
 
@@ -149,7 +148,8 @@ __device__ __forceinline__ void backward(Memory& on_chip, int stage, bool adding
 #pragma unroll
   for (int n = 0; n < ROWS / 8; ++n) {
     const int row = 8 * n + at.pair;
-    const float *upper = on_chip.factors[row] + at.unit, *lower = on_chip.factors[row + 4] + at.unit;
+    const float *upper = on_chip.factors[row] + at.unit,
+                *lower = on_chip.factors[row + 4] + at.unit;
     const Split<4> a({upper[0], upper[8], lower[0], lower[8]});
 #pragma unroll
     for (int tile = 0; tile < TILES; ++tile) {
@@ -174,7 +174,8 @@ __device__ __forceinline__ void train_hidden_layer(Memory& on_chip, const Plan& 
   float gradient[TILES][4] = {};
 #pragma unroll
   for (int i = 0; i < 4 * TILES; ++i)
-    if (const int index = at.index(i, plan); index >= 0) w[i / 4][i % 4].load(plan.state + index, plan.size());
+    if (const int index = at.index(i, plan); index >= 0)
+      w[i / 4][i % 4].load(plan.state + index, plan.size());
   await_factors();
 
   for (int step = plan.first, stage = 0; step < plan.first + plan.count; ++step) {
@@ -252,7 +253,8 @@ __device__ __forceinline__ void train_output_layer(Memory& on_chip, const Plan& 
 #pragma unroll
     for (int i = 0; i < COLUMNS; ++i) {
       const int column = helper + i * HELPERS;
-      if (indices[i] < trained) w[i].descend(gradient[i / 4][i % 4], gain, rate), on_chip.w2[column] = w[i].value;
+      if (indices[i] < trained)
+        w[i].descend(gradient[i / 4][i % 4], gain, rate), on_chip.w2[column] = w[i].value;
       if (column == UNITS + 1 && blockIdx.x == 0) losses[step] = gradient[i / 4][i % 4];
     }
   }
@@ -293,7 +295,8 @@ __device__ __forceinline__ void fetch_rows(Memory& on_chip, const Plan& plan, co
     if (lane < OWN_ROWS) copy_async<4>(&on_chip.y[stage][top + lane], y + picked);
     unsigned rows[PASSES];
 #pragma unroll
-    for (int i = 0; i < PASSES; ++i) rows[i] = __shfl_sync(ALL_LANES, picked, i * AT_ONCE + lane / LANES);
+    for (int i = 0; i < PASSES; ++i)
+      rows[i] = __shfl_sync(ALL_LANES, picked, i * AT_ONCE + lane / LANES);
 #pragma unroll
     for (int input = 0; input < WIDTH; input += LANES * FLOATS) {
       if (left + input >= plan.inputs) break;
@@ -301,7 +304,8 @@ __device__ __forceinline__ void fetch_rows(Memory& on_chip, const Plan& plan, co
       const char* from = (const char*)(x + left + input);
 #pragma unroll
       for (int i = 0; i < PASSES; ++i)
-        copy_async<4 * FLOATS>(&to[i * AT_ONCE][left + input], from + (uint64_t)rows[i] * row_bytes);
+        copy_async<4 * FLOATS>(&to[i * AT_ONCE][left + input],
+                               from + (uint64_t)rows[i] * row_bytes);
     }
     commit_copies();
     if (turn == -1) wait_for_copies<STAGES - 2>(), await_factors();  // lets the others start
@@ -325,8 +329,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   const Plan plan{batch,    inputs,          hidden, first,         count, rate,
                   schedule, schedule_length, state,  last_gradient, mail};
   const int warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);  // known to be the same in all
-  if (warp < WARPS) train_hidden_layer(on_chip, plan);
-  else if (warp < WARPS + 2) train_output_layer(on_chip, plan, trained, losses);
-  else if (inputs % 4) fetch_rows<1>(on_chip, plan, x, y, order, period);
-  else fetch_rows<4>(on_chip, plan, x, y, order, period);
+  if (warp < WARPS)
+    train_hidden_layer(on_chip, plan);
+  else if (warp < WARPS + 2)
+    train_output_layer(on_chip, plan, trained, losses);
+  else if (inputs % 4)
+    fetch_rows<1>(on_chip, plan, x, y, order, period);
+  else
+    fetch_rows<4>(on_chip, plan, x, y, order, period);
 }

@@ -46,7 +46,8 @@ extern "C" __global__ void split_table(const float* __restrict__ x, int table_ro
   const int padded = ceil_div(inputs, TILE) * TILE;
   const float* from = x + (int64_t)row * inputs;
   float largest = 0;
-  for (int input = lane; input < inputs; input += WARP) largest = fmaxf(largest, fabsf(from[input]));
+  for (int input = lane; input < inputs; input += WARP)
+    largest = fmaxf(largest, fabsf(from[input]));
   const float scale = scale_for(warp_max(largest));
   if (lane == 0) x_unscale[row] = 1 / scale;
   for (int input = 4 * lane; input < padded; input += TILE) {
@@ -59,7 +60,8 @@ extern "C" __global__ void split_table(const float* __restrict__ x, int table_ro
 
 // Splits w1, with a scale for each slab.    grid: (tiles of units, slabs of inputs)
 extern "C" __global__ void split_weights(const float* __restrict__ w1, int inputs, int hidden,
-                                         Line* __restrict__ split_w, float* __restrict__ w_unscale) {
+                                         Line* __restrict__ split_w,
+                                         float* __restrict__ w_unscale) {
   const int unit = blockIdx.x * TILE + threadIdx.x % WARP * 4;
   const int top = blockIdx.y * DEPTH + threadIdx.x / WARP * 4;
   float values[4][4], largest = 0;
@@ -72,7 +74,8 @@ extern "C" __global__ void split_weights(const float* __restrict__ w1, int input
   const float scale = scale_for(block_max(largest));
   if (threadIdx.x == 0) w_unscale[blockIdx.x * gridDim.y + blockIdx.y] = 1 / scale;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) store_split(split_w + (top + i) * gridDim.x * 4, unit, values[i], scale);
+  for (int i = 0; i < 4; ++i)
+    store_split(split_w + (top + i) * gridDim.x * 4, unit, values[i], scale);
 }
 
 // Splits the shared factors, less w2, with a scale for each tile of rows. They also undo the

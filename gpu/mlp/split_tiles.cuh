@@ -52,7 +52,9 @@ struct Share {
   int left = threadIdx.x / WARP % WARPS_ALONGSIDE * 8 * N;
 
   // Of sums[m][n][2 half] and the element after it.
-  __device__ int row(int m, int half) const { return top + 16 * m + 8 * half + threadIdx.x % WARP / 4; }
+  __device__ int row(int m, int half) const {
+    return top + 16 * m + 8 * half + threadIdx.x % WARP / 4;
+  }
   __device__ int column(int n) const { return left + 8 * n + threadIdx.x % 4 * 2; }
 
   // Tensor cores round their sums towards zero, so each slab's is added outside them.
@@ -119,7 +121,8 @@ __device__ __forceinline__ void forward_tile(const Line* split_x, const float* x
       prediction += value.x * tile_w2[z.column(n)] + value.y * tile_w2[z.column(n) + 1];
     }
     prediction = warp_sum<4>(prediction);
-    if (threadIdx.x % 4 == 0) shares[threadIdx.x / WARP % Product::WARPS_ALONGSIDE][row] = prediction;
+    if (threadIdx.x % 4 == 0)
+      shares[threadIdx.x / WARP % Product::WARPS_ALONGSIDE][row] = prediction;
   }
   __syncthreads();
   float sum = 0;
@@ -159,8 +162,10 @@ __device__ __forceinline__ void backward_tile(const Line* split_x, const int* ro
       const float* pair = &g.sums[r / 2][n][r % 2 * 2];
       const float2 value = {outgoing.x * pair[0], outgoing.y * pair[1]};
       float* to = gradient + input * hidden + unit;
-      if (hidden % 2 == 0) *(float2*)to = value;
-      else if (to[0] = value.x; unit + 1 < hidden) to[1] = value.y;
+      if (hidden % 2 == 0)
+        *(float2*)to = value;
+      else if (to[0] = value.x; unit + 1 < hidden)
+        to[1] = value.y;
     }
   }
 }

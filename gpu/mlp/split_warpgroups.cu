@@ -12,7 +12,8 @@ struct Product : Share<1, 16> {
   template <Lie LIE>
   __device__ static uint64_t place(const Line* lines, int low, int k, int first) {
     const uint64_t slab = describe(shared_address(lines), DEPTH * sizeof(Line));
-    return slab + (LIE == ACROSS ? 8 * (64 * low + first / 2 + 16 * k) : 8 * first + 4 * low + 2 * k);
+    return slab +
+           (LIE == ACROSS ? 8 * (64 * low + first / 2 + 16 * k) : 8 * first + 4 * low + 2 * k);
   }
 
   template <Lie A, typename Meanwhile>

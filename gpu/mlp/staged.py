@@ -198,14 +198,17 @@ class Fused(StagedTrainer):
         parts = ceil_div(task.batch, self._rows_per_part)
         super().__init__(task, parts, parts)
         self._h, self._predictions = floats(task.batch, task.hidden), floats(across, task.batch)
-        self._forward = self.kernel("fused", "forward")
+        few = across * task.batch <= 8 * runtime.device().multiprocessors
+        self._forward = self.kernel("fused", "forward_few" if few else "forward")
+        grid = across, ceil_div(task.batch, 2 if few else self.TILE)
+        self._forward_shape = grid, 1024 if few else THREADS
         self._backward = self.kernel("fused", "backward")
 
     def forward(self, rows: DeviceArray) -> None:
         task = self.task
         self._forward.launch(
-            (self._tiles[0], ceil_div(task.batch, self.TILE)), THREADS, self.x, rows, self.state,
-            task.batch, task.inputs, task.hidden, self._h, self._predictions,
+            *self._forward_shape, self.x, rows, self.state, task.batch, task.inputs, task.hidden,
+            self._h, self._predictions,
         )  # fmt: skip
 
     def backward(self, rows: DeviceArray) -> None:

@@ -4,9 +4,8 @@
 // The rows and the rate of each of the next steps, so that a graph's arguments never change.
 // grid: (ceil(batch / blockDim.x), steps)
 extern "C" __global__ void plan(const int* __restrict__ order, int period, int batch, int first,
-                                float rate, const float* __restrict__ schedule,
-                                int schedule_length, int* __restrict__ rows,
-                                float* __restrict__ rates) {
+                                float rate, const float* __restrict__ schedule, int schedule_length,
+                                int* __restrict__ rows, float* __restrict__ rates) {
   const int slot = blockIdx.x * blockDim.x + threadIdx.x, step = first + blockIdx.y;
   if (slot < batch) rows[blockIdx.y * batch + slot] = order[(int64_t)step * batch % period + slot];
   if (slot == 0) rates[blockIdx.y] = rate_at(step, rate, schedule, schedule_length);

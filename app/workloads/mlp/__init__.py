@@ -17,7 +17,7 @@ from app.workloads.mlp.settings import Example, Training
 
 # Multiply-adds in a product of one step: up to the first, one plain block beats three launches,
 # and from the second on, tensor cores repay the splitting.
-ONE_BLOCK_WORK, TENSOR_CORE_WORK = 2**17, 2**27
+ONE_BLOCK_WORK, TENSOR_CORE_WORK = 2**17, 2**26
 _ADAM = {"optimiser": "adam", "biases": True, "weight_scale": None, "learning_rate": 0.003}
 _SHORT = {"rows": 53, "steps": 3}
 
@@ -74,10 +74,12 @@ class Mlp(Workload[Problem]):
             return super().preferred(problem, device)
         task = problem.task
         work = task.batch * task.size
+        large = work >= TENSOR_CORE_WORK and task.inputs >= 64
         worthwhile = {
             "resident-tensor": True,
             "resident": work <= ONE_BLOCK_WORK,
-            "split-half": work >= TENSOR_CORE_WORK and task.inputs >= 64,
+            "split-warpgroups": large,
+            "split-half": large,
             "fused-graph": True,
         }
         candidates = (self.implementation(name) for name, worth in worthwhile.items() if worth)

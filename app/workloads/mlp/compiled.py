@@ -5,7 +5,6 @@ the threads stay in the call, and take their next piece of work from a counter.
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -24,6 +23,7 @@ BLOCK_ROWS = 256  # at a time, so that the activations stay in the cache
 PART_WORK, PART_ROWS = 2**18, 64  # the least multiply-adds and rows that are worth a core
 TAKEN, DONE = 0, 16  # counters of pieces of work, a cache line apart
 PATIENT_LOOKS = 20_000  # at a counter. After that, the awaited thread may need this core.
+_BLAS = ThreadpoolController().select(user_api="blas")
 f32 = np.float32
 
 # No flag promises finite values: a run that diverges must show it.
@@ -163,11 +163,6 @@ def _train(
         take_one(counters, DONE)
 
 
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _aligned(*shape: int) -> Array:
     """Floats that start on a cache line, so that no vector straddles two."""
     memory = np.empty(int(np.prod(shape)) + 16, f32)
@@ -197,5 +192,5 @@ class CompiledTrainer(PlainTrainer):
                 counters, self._rooms[thread],
             )  # fmt: skip
 
-        with _blas().limit(limits=1):
+        with _BLAS.limit(limits=1):
             spread(work, len(self._rooms))

@@ -34,10 +34,16 @@ class Scaling:
         return cls(float((values / unit).mean()) * unit, float((values / unit).std()) * unit)
 
     def applied(self, values: Array) -> Array:
-        return (values - self.mean) / self.scale
+        with np.errstate(over="ignore"):
+            return (values - self.mean) / self.scale
 
     def undone(self, values: Array) -> Array:
-        return np.asarray(values, np.float64) * self.scale + self.mean
+        with np.errstate(over="ignore"):
+            return np.asarray(values, np.float64) * self.scale + self.mean
+
+    def drawable(self, values: Array) -> Array:
+        """As `undone`, but within what a plot's arithmetic can hold."""
+        return np.asarray(np.clip(self.undone(values), -1e100, 1e100))
 
 
 @dataclass(frozen=True)

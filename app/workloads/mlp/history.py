@@ -54,7 +54,9 @@ class History:
         """Take a reading, and return the validation loss."""
         problem = self._problem
         parts = *problem.task.layers(weights)[:2], *problem.task.layers(gradient)[:2]
-        losses = [self._loss(weights, r) for r in (self.training, self.test, problem.validation)]
+        samples = self.training, self.test, problem.validation
+        with network.sparing_threads(problem.task):
+            losses = [self._loss(weights, rows) for rows in samples]
         norms = [float(np.linalg.norm(part.astype(np.float64))) for part in parts[2:]]
         peaks = np.array([np.abs(part).max() for part in parts])
         self.peaks = np.maximum(self.peaks, np.where(np.isfinite(peaks), peaks, 0))

@@ -1,10 +1,27 @@
 """The network in plain NumPy, in the precision of the weights that it is given."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from app.core.packing import Array
 from app.workloads.mlp.problem import Rows, blocks_of
 from gpu.mlp.task import Activation, Task
+
+THREADED_WEIGHTS = 2**15
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def sparing_threads(task: Task) -> Any:
+    """A context for an occasional look at a network. After a product BLAS's threads spin for a
+    while, which takes more from the training and the window than a small network gains."""
+    return _blas().limit(limits=1 if task.size < THREADED_WEIGHTS else None)
 
 
 def activate(z: Array, activation: Activation) -> Array:

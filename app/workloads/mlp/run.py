@@ -21,7 +21,7 @@ from app.workloads.mlp.settings import Training
 from app.workloads.mlp.snapshot import Focus, Snapshot
 from app.workloads.mlp.timeline import Timeline
 
-MOST_READINGS = 1000  # in a snapshot
+JUDGED_READINGS, PIXELS_PER_READING = 1000, 4  # of the whole view, of which a curve has a quarter
 
 
 class TrainingRun(Run[Snapshot]):
@@ -95,7 +95,7 @@ class TrainingRun(Run[Snapshot]):
         if h is None:
             h = network.forward(self.problem.task, self.kept[1][0], sample.x)[0]
         step = self.kept[0] if at_end and self.kept[0] else step
-        curves = self._history.curves(step, MOST_READINGS)
+        curves = self._history.curves(step, JUDGED_READINGS)
         found = diagnosis.diagnose(method, rate, curves, h, float(sample.y.var()))
         if found.fault or not (at_end and method.early_stopping):
             return found
@@ -106,7 +106,8 @@ class TrainingRun(Run[Snapshot]):
         step = min(step, self.step)
         at_end = self.finished and step == self.step
         moment = self._timeline.moment(*self.kept) if at_end else self._timeline.moment(step)
-        with np.errstate(all="ignore"):  # the last finite state may overflow on other rows
+        # The last finite state may overflow on other rows.
+        with np.errstate(all="ignore"), network.sparing_threads(problem.task):
             h = network.forward(problem.task, moment.weights, history.training.x)[0]
             predicted = network.predict(problem.task, moment.weights, history.test)
             return Snapshot(
@@ -114,12 +115,12 @@ class TrainingRun(Run[Snapshot]):
                 step=moment.step,
                 length=self.length,
                 kept_step=self._best[1] if 0 < self._best[1] <= step else None,
-                curves=history.curves(step, MOST_READINGS),
+                curves=history.curves(step, max(viewport.width // PIXELS_PER_READING, 128)),
                 finding=self.finding(step, h),
                 layers=snapshot.shade_layers(problem, moment, history.peaks, viewport),
                 activations=snapshot.shade_activations(problem, h),
-                true=problem.target.scaling.undone(history.test.y),
-                predicted=problem.target.scaling.undone(predicted),
+                true=problem.target.scaling.drawable(history.test.y),
+                predicted=problem.target.scaling.drawable(predicted),
                 test_r2=self.test_r2 if at_end else r_squared(predicted, history.test.y),
                 linear_r2=problem.linear_r2,
                 function=snapshot.learned_function(problem, moment.weights, history.training),

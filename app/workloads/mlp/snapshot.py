@@ -87,7 +87,7 @@ def shade_activations(problem: Problem, h: Array) -> Shade:
 
 
 def learned_function(problem: Problem, weights: Array, sample: Rows) -> Function | None:
-    count, undone = len(problem.inputs), problem.target.scaling.undone
+    count, drawable = len(problem.inputs), problem.target.scaling.drawable
     if count > 2:
         return None
     spans = [(float(x.min()), float(x.max())) for x in sample.x.T[:count]]
@@ -96,12 +96,12 @@ def learned_function(problem: Problem, weights: Array, sample: Rows) -> Function
     axes = [low + (high - low) * (np.arange(side) + 0.5) / side for low, high in spans]
     grid = np.ones((side**count, problem.task.inputs), np.float32)
     grid[:, :count] = np.column_stack([each.ravel() for each in np.meshgrid(*axes)])
-    learned = undone(network.forward(problem.task, weights, grid)[1])
+    learned = drawable(network.forward(problem.task, weights, grid)[1])
 
     def raw(x: Array) -> list[Array]:
-        return [each.scaling.undone(x[:, index]) for index, each in enumerate(problem.inputs)]
+        return [each.scaling.drawable(x[:, index]) for index, each in enumerate(problem.inputs)]
 
-    bounds, y = np.array(raw(np.transpose(spans))), undone(sample.y)
+    bounds, y = np.array(raw(np.transpose(spans))), drawable(sample.y)
     if count == 1:
         points, curve = np.c_[raw(sample.x)[0], y], np.c_[raw(grid)[0], learned]
         return Function(points, bounds, curve=curve)
