@@ -1,6 +1,7 @@
 """One widget for each kind of setting."""
 
 import math
+from bisect import bisect_left
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
@@ -112,7 +113,7 @@ class NumberField(Field):
         if not self.box.isModified():
             self.box.setText("" if value is None else spell(value))
             self.box.setCursorPosition(0)
-        worked_out = f"{resolved:.3g}" if isinstance(resolved, float) else spell(resolved)
+        worked_out = _brief(resolved)
         self.box.setPlaceholderText(AUTO if resolved is None else f"{AUTO} {worked_out}")
         self.auto.setVisible(self.control.default is None and value is not None)
         if self.slider.property("role") != (role := AUTO if value is None else ""):
@@ -122,10 +123,15 @@ class NumberField(Field):
         number = number[0] if isinstance(number, tuple) and number else number
         if isinstance(number, int | float) and not self.slider.isSliderDown():
             number = min(number, self._stops[-1])
-            nearest = min(range(len(self._stops)), key=lambda at: abs(self._stops[at] - number))
+            nearest = bisect_left(self._stops, number)
             self.slider.blockSignals(True)
             self.slider.setValue(nearest)
             self.slider.blockSignals(False)
+
+
+def _brief(value: Any) -> str:
+    long = isinstance(value, float) or (isinstance(value, int) and value >= 100_000)
+    return f"{value:.3g}".replace("e+0", "e").replace("e-0", "e-") if long else spell(value)
 
 
 def _stops(low: float, high: float, control: Control) -> list[float]:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QLineEdit
 from app.core.shading import Region, Shade
 from app.ui import theme
 from app.ui.plot import ARROWS, Plot, Span
+from app.ui.plot_items import Cells
 from app.ui.plot_parts import SMALL, ColourBar, number_text
 
 Cell = tuple[int, int]  # row, column
@@ -95,7 +96,7 @@ class Heatmap(Plot):
         super().__init__(title, x, y, zoom=zoom)
         self.shade: Shade | None = None
         self.editable = editable
-        self.image = pg.ImageItem(axisOrder="row-major")
+        self.image = Cells()
         self.colour_bar, self._overlay = ColourBar(), _Overlay()
         self.item.layout.removeItem(self.item.getAxis("right"))
         self.item.layout.addItem(self.colour_bar, 2, 2)
@@ -116,10 +117,9 @@ class Heatmap(Plot):
         reshaped = not self.shade or self.shade.shape != shade.shape
         self._overlay.prepareGeometryChange()
         self.shade = self._overlay.shade = shade
-        table = theme.colour_table(shade.scale) if shade.levels.ndim == 2 else None
-        self.image.setImage(shade.levels, autoLevels=False, levels=None, lut=table)
-        self.image.setRect(_area(shade.region))
+        self.image.set_levels(shade.levels, shade.scale, _area(shade.region))
         self.colour_bar.set_range(shade.scale, shade.low, shade.high)
+        self.colour_bar.setOpacity(shade.levels.ndim == 2)  # a picture has its own colours
         self._overlay.update()
         if reshaped:
             rows, columns = shade.shape

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QSizePolicy
 
-from app.core.packing import Array
 from app.ui import theme
+from app.ui.plot_items import Band as Band
+from app.ui.plot_items import Dots
 from app.ui.plot_parts import Axis, Header, Key, Mark
 
 Span = tuple[float, float]
@@ -20,19 +20,6 @@ ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (0, -1),
     Qt.Key.Key_Down: (0, 1),
 }
-
-
-class Band(QGraphicsPathItem):
-    """The area between two curves."""
-
-    def __init__(self, colour: str, opacity: float) -> None:
-        super().__init__()
-        self.setPen(Qt.PenStyle.NoPen)
-        self.setBrush(theme.faded(colour, opacity))
-
-    def set_data(self, x: Array, low: Array, high: Array) -> None:
-        outline = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
-        self.setPath(pg.arrayToQPath(*outline, connect="all") if len(x) else QPainterPath())
 
 
 class Plot(pg.GraphicsView):
@@ -126,8 +113,7 @@ class Plot(pg.GraphicsView):
 
     def dots(self, name: str, colour: str, size: float = 5, *, cross: bool = False) -> Any:
         """Up to about 5,000 points to feed with `setData`."""
-        style = {"symbol": "x" if cross else "o", "symbolSize": size, "symbolPen": None}
-        points = pg.PlotDataItem(pen=None, symbolBrush=theme.faded(colour, 0.8), **style)
+        points = Dots(colour, size, cross)
         return self._add(points, name, colour, "cross" if cross else "dot")
 
     def band(self, name: str, colour: str, opacity: float = 0.2) -> Band:
@@ -215,4 +201,4 @@ class Plot(pg.GraphicsView):
             painter.setPen(theme.faded(theme.current().muted, 1))
             painter.setFont(theme.font())
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.box.sceneBoundingRect().adjusted(8, 0, -8, 0), flags, self._note)
+            painter.drawText(self.item.geometry().adjusted(16, 24, -16, -8), flags, self._note)

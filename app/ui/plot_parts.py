@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
 
 from app.core.shading import BLANK, Scale
@@ -103,12 +103,13 @@ class Axis(pg.AxisItem):
         super().__init__(orientation, maxTickLength=3)
         colours = theme.current()
         self.enableAutoSIPrefix(False)
-        self.setPen(colours.border)
         self.setTextPen(colours.muted)
-        self.setStyle(tickFont=theme.font(SMALL), hideOverlappingLabels=12, tickTextWidth=12)
-        self.setStyle(autoReduceTextSpace=True, textFillLimits=[(0, 2.0)])
-        self.label.setFont(theme.font(SMALL))
-        self._line = QFontMetricsF(theme.font(SMALL)).height()
+        self.setStyle(hideOverlappingLabels=10)  # how far a tick's text may stick out
+        self._font, self._inks = theme.font(SMALL), (QColor(colours.border), QColor(colours.muted))
+        self._metrics = QFontMetricsF(self._font)
+        self._line = self._metrics.height()
+        self._ticks: tuple[list[QLineF], list[tuple[QPointF, str]]] = [], []
+        self.label.setFont(self._font)
 
     def set_label(self, text: str) -> None:
         self.setLabel(html.escape(text))
@@ -120,6 +121,49 @@ class Axis(pg.AxisItem):
         if tuple(names) != self._names:
             self._names, self.picture = tuple(names), None
             self.update()
+
+    def setRange(self, mn: float, mx: float) -> None:
+        if [mn, mx] != getattr(self, "range", None):
+            self.range, self.picture = [mn, mx], None
+            self.update()
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        if self.picture is None:  # pyqtgraph's sign that the ticks are stale
+            self._ticks, self.picture = self._place_ticks(), True
+        lines, texts = self._ticks
+        painter.setPen(self._inks[0])
+        painter.drawLines(lines)
+        painter.setPen(self._inks[1])
+        painter.setFont(self._font)
+        for place, text in texts:
+            painter.drawText(place, text)
+
+    def _place_ticks(self) -> tuple[list[QLineF], list[tuple[QPointF, str]]]:
+        upright, (first, last) = self.orientation == "left", self.range
+        width, height = self.size().toTuple()
+        lines = [QLineF(width - 1, 0, width - 1, height) if upright else QLineF(0, 0, width, 0)]
+        texts, widest, taken = [], 0.0, -math.inf
+        for spacing, values in self.tickValues(first, last, height if upright else width):
+            for value, text in zip(values, self.tickStrings(values, 1, spacing), strict=True):
+                share, length = (
+                    (value - first) / (last - first),
+                    self._metrics.horizontalAdvance(text),
+                )
+                if upright:
+                    y, widest = height * (1 - share), max(widest, length)
+                    lines.append(QLineF(width - 4, y, width - 1, y))
+                    texts.append((QPointF(width - 7 - length, y + self._line * 0.3), text))
+                else:
+                    x = width * share
+                    lines.append(QLineF(x, 0, x, 3))
+                    left = min(max(x - length / 2, -9), width + 8 - length)
+                    if left > taken:
+                        texts.append((QPointF(left, 4 + self._metrics.ascent()), text))
+                        taken = left + length + 5
+        if upright and not self.textWidth - 16 < widest + 3 <= self.textWidth:
+            self.textWidth = widest + 5  # steady, as each change lays the plot out again
+            self._updateWidth()
+        return lines, texts
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[Any]:
         low, high = sorted((minVal, maxVal))

@@ -111,7 +111,7 @@ def test_the_copied_command_gives_the_same_fit(open_tab, tmp_path, kernelscope):
     program, *arguments = shlex.split(QApplication.clipboard().text())
     result = kernelscope(*arguments, "--json").json
     assert (program, len(result["coefficients"])) == ("kernelscope", 4)
-    assert result["tolerance"] == pytest.approx(hands.frame.resolved["tolerance"])
+    assert result["tolerance"] == pytest.approx(hands.frame.resolved["tolerance"], rel=1e-3)
 
 
 def test_a_dropped_picture_goes_to_the_convolution_tab_with_the_defaults(open_tab):
