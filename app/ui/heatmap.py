@@ -10,6 +10,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QLineEdit
 
+from app.core.packing import Array
 from app.core.shading import Region, Shade
 from app.ui import theme
 from app.ui.plot import ARROWS, Plot, Span
@@ -27,6 +28,7 @@ class _Overlay(pg.GraphicsObject):
         super().__init__()
         self.shade: Shade | None = None
         self.layers: dict[str, tuple[tuple[Region, ...], str, float]] = {}
+        self.texts: dict[int, tuple[list[str], float]] = {}  # of the shade, by their digits
         self._font = theme.font(SMALL)
 
     def boundingRect(self) -> QRectF:
@@ -51,20 +53,29 @@ class _Overlay(pg.GraphicsObject):
         if height < metrics.height() - 2 or width < 2.5 * metrics.horizontalAdvance("0"):
             return
         fitting = width / metrics.horizontalAdvance("0") - 0.5
-        values = shade.numbers.ravel().tolist()
         for digits in (4, 3, 2):
-            texts = ["" if math.isnan(value) else number_text(value, digits) for value in values]
-            if (longest := max(len(text) - 0.5 * ("." in text) for text in texts)) <= fitting:
+            if digits not in self.texts:
+                self.texts[digits] = _spelled(shade.numbers, digits)
+            texts, longest = self.texts[digits]
+            if longest <= fitting:
                 break
         if fitting < 0.7 * longest:
             return
         painter.setFont(theme.font(SMALL * min(1, fitting / max(longest, 1))))
         light = theme.colour_table(shade.scale)[shade.levels] @ (0.3, 0.59, 0.11) > 135
-        inks = QColor("#ffffff"), QColor("#10151c")
-        for (row, column), text in zip(np.ndindex(rows, columns), texts, strict=True):
-            painter.setPen(inks[int(light[row, column])])
-            cell = QRectF(area.left() + column * width, area.top() + row * height, width, height)
-            painter.drawText(cell, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+        centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
+        left, top = area.left(), area.top()
+        for ink, cells in (("#10151c", light), ("#ffffff", ~light)):
+            painter.setPen(QColor(ink))
+            for row, column in np.argwhere(cells).tolist():
+                cell = QRectF(left + column * width, top + row * height, width, height)
+                painter.drawText(cell, centred, texts[row * columns + column])
+
+
+def _spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
+    """The cells' texts, and the width of the longest, in digits."""
+    texts = ["" if math.isnan(n) else number_text(n, digits) for n in numbers.ravel().tolist()]
+    return texts, max(len(text) - 0.5 * ("." in text) for text in texts)
 
 
 def _area(region: Region) -> QRectF:
@@ -117,6 +128,7 @@ class Heatmap(Plot):
         reshaped = not self.shade or self.shade.shape != shade.shape
         self._overlay.prepareGeometryChange()
         self.shade = self._overlay.shade = shade
+        self._overlay.texts.clear()
         self.image.set_levels(shade.levels, shade.scale, _area(shade.region))
         self.colour_bar.set_range(shade.scale, shade.low, shade.high)
         self.colour_bar.setOpacity(shade.levels.ndim == 2)  # a picture has its own colours

@@ -19,6 +19,7 @@ from app.ui.stage import Frame, Request, Stage, Start, guarded
 
 PACES = {"slow": 20.0, "normal": 4.0, "fast": 1.0, "flat out": 0.0}  # seconds for a whole run
 FRAME_SECONDS = 1 / 60
+DRAG_SECONDS = 0.1  # playback waits this long after new settings, as more may follow
 SLOW_MILLISECONDS = 400  # after this, the user is told that work is going on
 
 
@@ -139,8 +140,8 @@ class Player(QObject):
         share = 0.0
         if moving and not start:
             seconds = PACES[self.pace]
-            share = min(now - self._played_at, 0.25) / seconds if seconds else math.inf
-        self._asked_at = self._played_at = now
+            share = min(max(now - self._played_at, 0), 0.25) / seconds if seconds else math.inf
+        self._asked_at = self._played_at = now + (DRAG_SECONDS if start and start.step else 0)
         self._stale = False
         if self._starts:  # a preview: the rest waits for the real run
             return Request(self.viewport(), start)
