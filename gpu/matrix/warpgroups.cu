@@ -21,6 +21,15 @@ __device__ __forceinline__ void queue_product(float (&c)[16][4], uint64_t a, uin
     queue_tf32(c, a, b, add);
 }
 
+// Left to themselves the groups fall into step, and the tensor cores idle while both add up.
+__device__ __forceinline__ void wait_for_turn(int group) {
+  asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(GROUPS * GROUP));
+}
+
+__device__ __forceinline__ void hand_turn_to(int group) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(1 + group), "n"(GROUPS * GROUP));
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     product(int m, int n, int slab_count, const uint4* __restrict__ packed, const Line* lines,
             float* c, int c_stride, int* doubts, int room) {
@@ -36,7 +45,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
 
   const int tile_rows = ceil_div(m, TILE), tile_columns = ceil_div(n, TILE);
   const int group = __shfl_sync(ALL_LANES, threadIdx.x / GROUP, 0);
-  uint32_t turn = 0;  // pairs of slabs so far
+  uint32_t pairs = 0;  // of slabs, so far
 
   if (group == GROUPS) {
     give_up_registers<40>();
@@ -45,9 +54,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
       const int2 tile = tile_at(index, tile_rows, tile_columns);
       const uint4* a = packed + int64_t(tile.y) * slab_count * SLAB;
       const uint4* b = packed + int64_t(tile_rows + tile.x) * slab_count * SLAB;
-      for (int slab = 0; slab < slab_count; ++slab, ++turn, a += SLAB, b += SLAB) {
-        const int stage = turn % STAGES;
-        emptied[stage].wait_for(turn / STAGES - 1);
+      for (int slab = 0; slab < slab_count; ++slab, ++pairs, a += SLAB, b += SLAB) {
+        const int stage = pairs % STAGES;
+        emptied[stage].wait_for(pairs / STAGES - 1);
         filled[stage].arrive_and_expect(2 * SLAB_BYTES);
         copy_bulk(ring + 2 * stage * SLAB_BYTES, a, SLAB_BYTES, filled[stage]);
         copy_bulk(ring + (2 * stage + 1) * SLAB_BYTES, b, SLAB_BYTES, filled[stage]);
@@ -55,18 +64,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     }
   } else {
     take_registers<232>();
+    if (group == 1) hand_turn_to(0);
     const Output output{c, m, n, c_stride, lines, doubts, room};
     for (int index = blockIdx.x; index < tile_rows * tile_columns; index += gridDim.x) {
       float sums[TILE / 8][4] = {}, part[TILE / 8][4] = {};
-      for (int slab = 0; slab < slab_count; slab += CHUNK, turn += CHUNK) {
-        const int stage = turn % STAGES;
+      for (int slab = 0; slab < slab_count; slab += CHUNK, pairs += CHUNK) {
+        const int stage = pairs % STAGES;
         const uint64_t a = describe(ring + 2 * stage * SLAB_BYTES + group * SLAB_BYTES / GROUPS);
         const uint64_t b = describe(ring + (2 * stage + 1) * SLAB_BYTES);
-        for (int i = 0; i < CHUNK; ++i) filled[stage + i].wait_for(turn / STAGES);
+        for (int i = 0; i < CHUNK; ++i) filled[stage + i].wait_for(pairs / STAGES);
 
         // In pieces, from the start of the chunk: a step's high parts, and then its low parts.
         const auto high = [](int step) { return step / LOW * 2 * SLAB + step % LOW * 2; };
         const auto low = [&](int step) { return high(step) + LOW * 2; };
+        wait_for_turn(group);
         begin_products(part);
 #pragma unroll
         for (int step = 0; step < CHUNK * LOW; ++step) {
@@ -76,6 +87,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
 #pragma unroll
         for (int step = 0; step < CHUNK * LOW; ++step)
           queue_product(part, a + high(step), b + high(step), true);
+        hand_turn_to(1 - group);
         commit_products();
         finish_products(part);
 
@@ -86,5 +98,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
       const int2 tile = tile_at(index, tile_rows, tile_columns);
       output.store(sums, tile.y * TILE + threadIdx.x / WARP * 16, tile.x * TILE);
     }
+    if (group == 0) wait_for_turn(0);  // takes the last one handed over
   }
 }

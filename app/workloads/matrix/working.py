@@ -1,5 +1,7 @@
 """What goes into an element of the result: the cells that it reads, and its sum in words."""
 
+import re
+
 from app.core.shading import Region
 from app.workloads.matrix.problem import PRODUCTS, Problem
 
@@ -8,7 +10,8 @@ MOST_TERMS_SHOWN = 8
 
 
 def number(value: float, digits: int = 6) -> str:
-    return f"{float(value) + 0.0:.{digits}g}".replace("-", "−").replace("e+", "e")
+    text = f"{float(value) + 0.0:.{digits}g}"
+    return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
 
 
 def reads(problem: Problem, part: Region, start: int, stop: int) -> dict[str, Region]:
