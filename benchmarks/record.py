@@ -5,17 +5,19 @@
 It first compiles everything, on all cores; `--only warm` and `--only record` do one half each.
 """
 
-import os
 import re
 import time
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import click
 
 from app import workloads
+from app.core import host
 from app.timing import store, sweep
+from app.timing.chart import DEVICES
 from app.timing.lab import Lab
+from app.timing.measure import Subject, Trial
 from app.timing.report import Report
 from app.timing.request import Request
 
@@ -38,13 +40,19 @@ def requests(tab: str, preset: str) -> list[Request]:
     return found
 
 
-def warm(jobs: list[tuple[str, str]]) -> None:
-    """Fill the caches of NVRTC and Numba. The times are thrown away."""
-    with Lab() as lab:
-        for tab, preset in jobs:
-            for request in requests(tab, preset):
-                if request.task in ("bars", "sweep"):
-                    lab.finish(request.but(budget_s=0.002))
+def warm(tab: str, using: str | None) -> None:
+    """Fill the caches of NVRTC and Numba: for one implementation, or for the tab's sweeps."""
+    workload = workloads.load(tab)
+    setups = [workload.preset(name) for name in workload.presets]
+    if using is None:
+        sweeps = (each for name in workload.presets for each in requests(tab, name) if each.values)
+        setups = [s.setup.with_values(**{s.setting: value}) for s in sweeps for value in s.values]
+    for setup in setups:
+        subject = Subject.of(workload, workload.problem(workload.checked(setup)))
+        preferred = (workload.preferred(subject.problem, device) for device in DEVICES)
+        for each in [workload.implementation(using)] if using else filter(None, preferred):
+            if not each.refusal(subject.problem):
+                Trial(subject, each, BRIEF_SECONDS)
 
 
 def record(lab: Lab, tab: str, preset: str) -> Report:
@@ -71,10 +79,12 @@ def record(lab: Lab, tab: str, preset: str) -> Report:
 def main(tabs: str, folder: Path, only: str | None) -> None:
     presets = {tab: list(workloads.load(tab).presets) for tab in tabs.split(",")}
     if only != "record":
-        jobs = [(tab, preset) for tab, names in presets.items() for preset in names]
-        workers = min(max((os.cpu_count() or 1) // 2, 1), 8)
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(warm, [jobs[start::workers] for start in range(workers)]))
+        names = {
+            tab: [each.name for each in workloads.load(tab).implementations] for tab in presets
+        }
+        jobs = [(tab, using) for tab in presets for using in (*names[tab], None)]
+        with get_context("spawn").Pool(host.cores()) as pool:
+            pool.starmap(warm, jobs, chunksize=1)
     if only == "warm":
         return
     with Lab() as lab:
@@ -83,8 +93,8 @@ def main(tabs: str, folder: Path, only: str | None) -> None:
             raise click.ClickException(f"There is nothing to record. {machine.no_gpu}")
         card = "-".join(re.findall(r"\w+", machine.gpu.lower().removeprefix("nvidia")))
         folder.mkdir(parents=True, exist_ok=True)
-        for tab, names in presets.items():
-            store.save(folder / f"{card}-{tab}.json", [record(lab, tab, name) for name in names])
+        for tab, listed in presets.items():
+            store.save(folder / f"{card}-{tab}.json", [record(lab, tab, name) for name in listed])
 
 
 if __name__ == "__main__":

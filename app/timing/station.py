@@ -11,17 +11,17 @@ from typing import Any
 from app import __version__, workloads
 from app.core import host
 from app.core.data import Data
-from app.core.implementation import Device, Implementation
+from app.core.implementation import Implementation
 from app.core.measurement import Measurement
 from app.core.setup import Setup
 from app.timing import ceilings, kernel_trial, pitfalls, profile
+from app.timing.chart import DEVICES
 from app.timing.clock import Work, wall_seconds
 from app.timing.findings import Machine
 from app.timing.measure import Subject, Trial, measure, untimed
 from app.timing.wire import Call, Plan, Reply
 from gpu import compiler, runtime
 
-DEVICES: tuple[Device, ...] = ("cpu", "gpu")
 PROBE_SECONDS = 0.005  # the budget of each timing that a workload's own verdict asks for
 
 
