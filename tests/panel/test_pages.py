@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel
 from app import workloads
 from app.timing import store
 from app.ui import pictures, theme
-from tests.panel.support import MARKUP, activate, as_soon_as, made_up, rows, settle
+from tests.panel.support import MARKUP, activate, as_soon_as, made_up, rows, settle, until
 
 
 @pytest.fixture
