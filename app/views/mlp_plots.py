@@ -51,7 +51,11 @@ class LossPlot(Plot):
         self.test = self.line("test", colours.orange, 1.5)
         self.training = self.line("training", colours.blue, 1.5)
         self._keys = self.header.keys[::-1]
-        self.kept = pg.InfiniteLine(pen=pg.mkPen(colours.green, dash=[2, 3]))
+        self.kept = pg.InfiniteLine(
+            pen=pg.mkPen(colours.green, dash=[2, 3]),
+            label="best",
+            labelOpts={"position": 0.92, "color": colours.green},
+        )
         self.item.addItem(self.kept, ignoreBounds=True)
         self.x_axis.text = _step_text
         self._run: object = None

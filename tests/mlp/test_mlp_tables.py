@@ -52,6 +52,17 @@ def test_a_count_is_used_where_it_is_all_there_is(kernelscope, write_csv):
     assert kernelscope("train", path, "--json").json["test_r2"] > 0.95
 
 
+def test_a_wave_in_one_column_is_not_given_up_on(write_csv, on_table, finished):
+    x = np.linspace(-1, 1, 500)
+    path = write_csv(x=x, y=np.sin(9 * x))
+    assert min(finished(on_table(path, seed=seed)).test_r2 for seed in range(3)) > 0.95
+
+
+def test_a_target_that_cannot_be_predicted_is_said_to_be(kernelscope, write_csv):
+    a, y = np.random.default_rng(5).normal(size=(2, 400))
+    assert "the mean" in kernelscope("train", write_csv(a=a, y=y)).err
+
+
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_the_units_of_a_table_do_not_matter(kernelscope, write_csv, unit):
     plain = kernelscope("train", write_csv(a=A, b=B, y=Y), "--json").json

@@ -10,12 +10,13 @@ from app.workloads.mlp import network
 from app.workloads.mlp.history import Curves
 from app.workloads.mlp.settings import Training
 
-Fault = Literal["diverged", "unstable", "dead", "saturated", "overfitting", "stalled"]
+Fault = Literal["diverged", "unstable", "dead", "saturated", "overfitting", "stalled", "outdone"]
 GROWTH = 10  # of the training loss, for a run to be unstable
 FLAT_SLOPE = {"sigmoid": 0.01, "tanh": 0.04}  # a 25th of the steepest
 STUCK_SHARE = 0.6  # of units or activations
 GOOD_FIT = 0.02  # of the target's variance. A network that fits this well needs no cure.
 REBOUND = 1.25  # of the test loss over its lowest
+CLEAR_R2 = 0.05  # the least difference that is worth a word
 PATIENT_STEPS = 1000  # before a run is called stalled
 
 
@@ -33,6 +34,18 @@ def divergence(step: int, rate: float) -> Finding:
     )
 
 
+def outcome(kept_step: int, test_r2: float, linear_r2: float | None) -> Finding:
+    """Of a run that stopped early, with no other fault."""
+    kept = f"Kept the weights of step {kept_step:,}, the best on validation"
+    if linear_r2 is not None and linear_r2 > max(test_r2, 0) + CLEAR_R2:
+        return Finding("outdone", f"{kept}, but a linear model does better: use that, or add rows.")
+    if test_r2 < CLEAR_R2:
+        return Finding(
+            "stalled", f"{kept}, but they hardly beat the mean: try other features, or add rows."
+        )
+    return Finding(None, f"{kept}.")
+
+
 def diagnose(method: Training, rate: float, curves: Curves, h: Array, variance: float) -> Finding:
     """`h` holds the activations on a sample of the training rows, whose y has `variance`."""
     first, now, step = curves.training[0], curves.training[-1], int(curves.steps[-1])
@@ -47,13 +60,13 @@ def diagnose(method: Training, rate: float, curves: Curves, h: Array, variance: 
     lowest = int(np.argmin(curves.test))
     if curves.test[-1] > REBOUND * max(curves.test[lowest], now) and now < curves.training[lowest]:
         cure = "use fewer hidden units" if method.early_stopping else "turn on early stopping"
+        growth, since = curves.test[-1] / curves.test[lowest], int(curves.steps[lowest])
         return Finding(
             "overfitting",
-            f"It is overfitting: since step {int(curves.steps[lowest]):,} the training loss has "
-            f"fallen, but the test loss is {curves.test[-1] / curves.test[lowest]:.1f} times what "
-            f"it was, so {cure}, or add rows.",
+            f"It is overfitting: the test loss has grown {growth:.1f}-fold since step {since:,} "
+            f"while the training loss fell, so {cure}.",
         )
-    if step >= PATIENT_STEPS and now > 0.95 * variance > 0:
+    if step >= PATIENT_STEPS and now > (1 - CLEAR_R2) * variance > 0:
         jumpy = now > 1.5 * curves.training.min()
         cure = "lower the learning rate" if jumpy else "raise the learning rate or the weight scale"
         return Finding(
@@ -75,7 +88,7 @@ def _stuck_units(method: Training, h: Array) -> Finding | None:
         return Finding(
             "dead",
             f"{dead:,} of {method.hidden:,} ReLU units are dead: they give zero on every row "
-            f"tried and get no gradient, so {cure}, or use tanh.",
+            f"and get no gradient, so {cure}.",
         )
     flat = float(np.mean(network.slope(h, method.activation) < FLAT_SLOPE[method.activation]))
     if flat < STUCK_SHARE:
@@ -83,6 +96,6 @@ def _stuck_units(method: Training, h: Array) -> Finding | None:
     cure = "the weight scale" if (method.weight_scale or 0) > 1 else "the learning rate"
     return Finding(
         "saturated",
-        f"The units are saturated: {flat:.0%} of their activations lie where the "
-        f"{method.activation} is flat and passes almost no gradient, so lower {cure}.",
+        f"The units are saturated: {flat:.0%} of activations lie where the {method.activation} is "
+        f"flat and passes no gradient, so lower {cure}.",
     )

@@ -194,7 +194,10 @@ def _order(count: int, method: Training) -> Array:
 
 def _first_state(width: int, method: Training) -> Array:
     random, hidden = np.random.default_rng([method.seed, 2]), method.hidden
-    reaches = math.sqrt(6 / (width + hidden)), math.sqrt(6 / (hidden + 1))
+    # Glorot's rule. With very few inputs it would start every unit as nearly a straight line, and
+    # early stopping would end the run before any had bent.
+    bending = min(32 / width**2, 3)
+    reaches = max(math.sqrt(6 / (width + hidden)), bending), math.sqrt(6 / (hidden + 1))
     if method.weight_scale is not None:
         reaches = method.weight_scale, method.weight_scale
     w1 = reaches[0] * random.uniform(-1, 1, width * hidden)

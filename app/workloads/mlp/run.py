@@ -99,7 +99,7 @@ class TrainingRun(Run[Snapshot]):
         found = diagnosis.diagnose(method, rate, curves, h, float(sample.y.var()))
         if found.fault or not (at_end and method.early_stopping):
             return found
-        return Finding(None, f"Kept the weights of step {self.kept[0]:,}, the best on validation.")
+        return diagnosis.outcome(self.kept[0], self.test_r2, self.problem.linear_r2)
 
     def snapshot(self, step: int, viewport: Viewport) -> Snapshot:
         problem, history, focus = self.problem, self._history, viewport.focus or Focus()

@@ -43,7 +43,7 @@ class Training(Settings):
     )
     weight_scale: float | None = slider(
         None, low=0.0, high=1000.0, span=(1e-3, 30.0), log=True,
-        help="The first weights are uniform within this of zero. Auto follows Glorot's rule.",
+        help="The first weights are uniform within this of zero. Auto suits each layer's size.",
     )  # fmt: skip
     biases: bool = toggle(True, more=True, help="Give each unit, and the output, a constant term.")
     steps: int | None = slider(
