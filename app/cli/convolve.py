@@ -27,19 +27,20 @@ FILE = click.Path(path_type=Path)
     "--kernel",
     "--weights",
     metavar="NAME|FILE.npy",
-    required=True,
+    default=controls(Layer)["kernel"].default,
+    show_default=True,
     help=f"One of {', '.join(NAMES)}; or weights as (out, in / groups, height, width).",
 )
 @click.option("--bias", type=FILE, metavar="FILE.npy", help="(out,) or (out, height, width).")
 @setting_options(Layer, without=["kernel"])
-@click.option("-o", "--output", type=FILE, required=True, help="A .npy, .tif, .png or .jpg file.")
+@click.option("-o", "--output", type=FILE, help="A .npy, .tif, .png or .jpg file.")
 @using_option
 @json_option
 def command(
     input: Path,
     kernel: str,
     bias: Path | None,
-    output: Path,
+    output: Path | None,
     using: str | None,
     as_json: bool,
     **flags: Any,
@@ -57,10 +58,9 @@ def command(
         raise UserError(
             f'There is no kernel "{kernel}". Choose from {", ".join(NAMES)}, or give a .npy file.'
         )
-    if output.suffix.lower() in saving.EXACT_SUFFIXES:
+    if not output or output.suffix.lower() in saving.EXACT_SUFFIXES:
         values["depth"] = "float32"
     setup = WORKLOAD.checked(Setup(workload=WORKLOAD.name, values=values))
-    refuse_to_replace(output, filter(None, files.values()))
     inputs = {
         slot.name: read(path, slot.kinds)
         for slot in WORKLOAD.slots
@@ -71,13 +71,17 @@ def command(
         say(f"{flag(name)} has no effect here, as the kernel or a file settles it.")
 
     problem = WORKLOAD.problem(setup)
-    saving.refuse_to_hold(output, problem)
+    if output:
+        refuse_to_replace(output, filter(None, files.values()))
+        saving.refuse_to_hold(output, problem)
     slow = rough_seconds(WORKLOAD.choose(problem, gpu=False), problem) > GPU_START_SECONDS
     implementation = WORKLOAD.choose(problem, using, gpu=slow)
     job = implementation.prepare(problem)
     job.upload()
     job.compute(0, WORKLOAD.steps(problem))
-    notes = [*problem.notes, *filter(None, [saving.save(output, problem, job.download())])]
+    result = job.download()
+    saved = saving.save(output, problem, result) if output else "Nothing is saved without -o FILE."
+    notes = [*problem.notes, *filter(None, [saved])]
     for note in notes:
         say(note)
 
@@ -85,7 +89,7 @@ def command(
     if as_json:
         print_json(
             {
-                "output": str(output),
+                "output": str(output) if output else None,
                 "shape": shape.output_shape,
                 "padding": shape.padding,
                 "border": shape.border,
@@ -95,4 +99,5 @@ def command(
             }
         )
     else:
-        click.echo(f"{output}: {'×'.join(map(str, shape.output_shape))}, by {implementation.name}.")
+        sizes = "×".join(map(str, shape.output_shape))
+        click.echo(f"{output or 'The output'} is {sizes}, made by {implementation.name}.")

@@ -3,7 +3,7 @@
 #pragma once
 #include "mma.cuh"
 
-// Starts to copy COUNT values, 1 or 4, as floats. If not `wanted`, it writes zeros and reads nothing.
+// Starts to copy COUNT values, 1 or 4, as floats. If not `wanted`, it only writes zeros.
 template <int COUNT, typename T>
 __device__ __forceinline__ void start_copy(float* to, const T* from, bool wanted = true) {
 #if __CUDA_ARCH__ >= 800

@@ -8,7 +8,7 @@ from typing import Self
 
 from gpu import runtime
 from gpu.convolution.plan import MOST_BLOCKS, Buffers, Card, Indices, Launcher, Owners, Plan
-from gpu.convolution.shape import Pair, Shape, ceil_div
+from gpu.convolution.shape import MOST_ELEMENTS, Pair, Shape, ceil_div
 from gpu.tensor import allocate
 
 
@@ -35,8 +35,9 @@ class ThreadPerOutput(Plan):
         plane = (image * self.shape.filters + filter) % deep
         return (plane * down + y // 8) * across + x // 32, y % 8 * 32 + x % 32
 
-    def cycles(self) -> float:
-        return (self.shape.terms + 8) * max(50 * self.waves, 120)
+    def cycles(self) -> tuple[float, float]:
+        thread = 25 * self.shape.terms + 200
+        return 2 * thread * self.waves, 5 * thread * self.rounds(8)
 
     def load(self, buffers: Buffers) -> Launcher:
         kernel = runtime.kernel(self.file, "convolve", **buffers.types())
@@ -85,10 +86,14 @@ class RegisterTiles(Plan):
         widths = {
             width if width <= most_columns else most_columns for most_columns in (32, 64, 128)
         }
-        for filters, rows in sorted({(1, 2), (1, 8), (1, 16), (1, 32), (most, 2), (most, 8)}):
+        tall = 24 if shape.kernel[0] > 3 else 16
+        threads = 256
+        if width > 1024 and max(shape.span) <= 7 and most == 1:
+            threads, widths = 128, {128}  # memory is the limit: long rows and small blocks suit it
+        for filters, rows in sorted({(1, 2), (1, 8), (1, 16), (1, tall), (most, 2), (most, 8)}):
             for columns in sorted(widths):
                 bands = ceil_div(height, rows)
-                bands = ceil_div(bands, ceil_div(bands, 256 // columns))
+                bands = ceil_div(bands, ceil_div(bands, threads // columns))
                 plan = cls(shape, card, rows, filters, columns, bands)
                 fits = 4 * plan.floats <= card.shared_bytes
                 if fits and plan.grid(height)[2] <= MOST_BLOCKS:
@@ -153,18 +158,20 @@ class RegisterTiles(Plan):
             (z * self.bands + band % self.bands) * self.columns + x % self.columns,
         )
 
-    def cycles(self) -> float:
-        shape, taps = self.shape, self.taps
+    def cycles(self) -> tuple[float, float]:
+        shape, taps, (height, width) = self.shape, self.taps, self.shape.kernel
         reads = (self.rows - 1) * (shape.stride[0] if taps > 1 else 1) + taps
-        steps = shape.kernel[1] * ceil_div(shape.kernel[0], taps)
-        products = math.prod(shape.kernel) * self.rows * self.filters
+        steps = width * ceil_div(height, taps) * (reads if self.square else reads + 8)
         copies = math.prod(self.tile) / (self.vector * self.columns * self.bands)
-        channel = (
-            products + steps * (reads + 2 if self.square else 2 * reads + 20) + 12 * copies + 100
+        copies += ceil_div(height, self.bands) * ceil_div(width, self.columns) * self.filters
+        channel = height * width * self.rows * self.filters + 3.8 * steps + 28 * copies + 140
+        thread = shape.group_channels * channel + 5 * self.rows * self.filters
+        warps = ceil_div(math.prod(self.block), 32)
+        resident = min(
+            32 // warps, self.card.shared_bytes // (4 * self.floats * self.block[2] + 1024)
         )
-        thread = shape.group_channels * channel + 6 * self.rows * self.filters + 150
-        warps = self.waves * ceil_div(math.prod(self.block), 32)
-        return thread * (warps / 4 + 2) + 1000 * shape.group_channels
+        waits = self.rounds(resident) * (2 * thread + 600 * shape.group_channels)
+        return thread * self.waves * warps / 4, waits
 
     def load(self, buffers: Buffers) -> Launcher:
         kernel = runtime.kernel(
@@ -202,7 +209,7 @@ class TwoPasses(Plan):
     @classmethod
     def candidates(cls, shape: Shape, card: Card) -> Iterator[Self]:
         down, across = (RegisterTiles.best(each, card) for each in passes(shape))
-        if down and across:
+        if down and across and down.shape.outputs <= MOST_ELEMENTS:
             yield cls(shape, card, down, across)
 
     @property
@@ -215,8 +222,11 @@ class TwoPasses(Plan):
     def owners(self, image: int, filter: int, y: Indices, x: Indices, rows: int) -> Owners:
         return self.across.owners(image, filter, y, x, rows)
 
-    def cycles(self) -> float:
-        return self.down.cycles() + self.across.cycles() + 3000
+    def cycles(self) -> tuple[float, float]:
+        return self.across.cycles()
+
+    def seconds(self) -> float:
+        return self.down.seconds() + self.across.seconds()
 
     def operations(self) -> float:
         return self.down.operations() + self.across.operations()

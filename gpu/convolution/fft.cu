@@ -8,7 +8,7 @@
 // With one channel per filter: `transform` (the kernels alone), then `convolve` does the rest.
 // With more: `transform` (kernels and tiles), `multiply` (sums over channels), then `convolve`.
 //
-// grid: a block for each pair of tiles of each plane    block: (SIZE, 8)    shared: one tile
+// grid: a block for each pair of tiles of each plane    block: (SIZE, SHORT)    shared: one tile
 #include "fourier.cuh"
 #include "shape.cuh"
 
@@ -16,7 +16,7 @@
 #define FUSED 1  // whether each filter reads one channel
 #endif
 
-constexpr int THREADS = SIZE * 8, AREA = SIZE * SIZE;
+constexpr int THREADS = SIZE * SHORT, AREA = SIZE * SIZE;
 constexpr float HUGE_VALUE = 1e6f;  // beyond any picture's range
 constexpr float DWARFED = 256;      // a value this much under a tile's largest has lost 8 bits
 
@@ -24,13 +24,7 @@ extern __shared__ Workspace workspace[];
 
 struct Tiling {
   int height, width;  // of the outputs that one tile gives
-  int across, pairs;
-
-  __device__ Tiling(const Shape& s)
-      : height(SIZE - (s.kernel_height - 1) * s.dilation_y),
-        width(SIZE - (s.kernel_width - 1) * s.dilation_x),
-        across(ceil_div(s.out_width, width)),
-        pairs(ceil_div(across * ceil_div(s.end_row - s.first_row, height), 2)) {}
+  int across, pairs;  // tiles in a row, and pairs of tiles in a plane
 
   // The (x, y) of a tile's first output.
   __device__ int2 corner(const Shape& s, unsigned tile) const {
@@ -39,53 +33,52 @@ struct Tiling {
 };
 
 __device__ __forceinline__ float& part(float2& value, int half) { return half ? value.y : value.x; }
-__device__ __forceinline__ int frequency(int k) { return k * THREADS + threadIdx.y * SIZE + threadIdx.x; }
+__device__ __forceinline__ int frequency(int k) {
+  return k * THREADS + threadIdx.y * SIZE + threadIdx.x;
+}
 
-__device__ __forceinline__ void read_pair(Held& held, const INPUT* plane, const Shape& s, int pair) {
+__device__ __forceinline__ void read_pair(Held& held, const INPUT* plane, const Shape& s,
+                                          const Tiling& tiling, int pair) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const int2 corner = Tiling(s).corner(s, 2 * pair + half);
+    const int2 corner = tiling.corner(s, 2 * pair + half);
     const int top = corner.y - s.pad_top + threadIdx.y;
     const int x = source_index(corner.x - s.pad_left + threadIdx.x, s.width, s.border);
-    if (s.border == ZERO || (top >= 0 && top + SIZE - 8 < s.height)) {
+    if (x >= 0 && top >= 0 && top + SIZE - SHORT < s.height) {
+      const INPUT* next = plane + (top * s.width + x);
+#pragma unroll
+      for (int k = 0; k < LONG; ++k, next += SHORT * s.width) part(held[k], half) = *next;
+    } else if (s.border == ZERO) {
 #pragma unroll
       for (int k = 0; k < LONG; ++k) {
-        const bool inside = x >= 0 && (unsigned)(top + 8 * k) < (unsigned)s.height;
-        part(held[k], half) = inside ? plane[(top + 8 * k) * s.width + x] : 0;
+        const bool inside = x >= 0 && (unsigned)(top + SHORT * k) < (unsigned)s.height;
+        part(held[k], half) = inside ? plane[(top + SHORT * k) * s.width + x] : 0;
       }
     } else {
 #pragma unroll
       for (int k = 0; k < LONG; ++k)
-        part(held[k], half) = plane[source_index(top + 8 * k, s.height, s.border) * s.width + x];
+        part(held[k], half) =
+            plane[source_index(top + SHORT * k, s.height, s.border) * s.width + x];
     }
   }
 }
 
-__device__ __forceinline__ float warp_max(float value) {
-#pragma unroll
-  for (int distance = WARP / 2; distance > 0; distance /= 2)
-    value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, distance));
-  return value;
-}
-
 // Whether some values would drown the others. Every thread gets the answer, after a barrier.
 __device__ __forceinline__ bool is_wild(Held& held) {
-  __shared__ float largest_of[THREADS / WARP];
-  if (sizeof(INPUT) < sizeof(float)) return __syncthreads(), false;
-  float largest = 0, total = 0;
+  __shared__ int largest;  // a size's bits sort as the size does, with NaN last
+  if (threadIdx.x + threadIdx.y == 0) largest = 0;
+  __syncthreads();
+  if (sizeof(INPUT) == 1) return false;
+  int mine = 0;
 #pragma unroll
-  for (int k = 0; k < 2 * LONG; ++k) {
-    largest = fmaxf(largest, fabsf(part(held[k / 2], k % 2)));
-    total += part(held[k / 2], k % 2);  // fmaxf passes over a NaN, and a sum does not
-  }
-  const bool huge = largest > HUGE_VALUE || total != total;
-  const int thread = threadIdx.y * SIZE + threadIdx.x;
-  largest = warp_max(largest);
-  if (thread % WARP == 0) largest_of[thread / WARP] = largest;
-  if (__syncthreads_or(huge)) return true;
+  for (int k = 0; k < 2 * LONG; ++k)
+    mine = max(mine, __float_as_int(part(held[k / 2], k % 2)) & 0x7fffffff);
+  atomicMax(&largest, mine);
+  __syncthreads();
+  if (largest > __float_as_int(HUGE_VALUE)) return true;
 
   // Noise has a few small values too, but seldom three in one thread.
-  const float small = warp_max(largest_of[thread % (THREADS / WARP)]) / DWARFED;
+  const float small = __int_as_float(largest) / DWARFED;
   int dwarfed = 0;
 #pragma unroll
   for (int k = 0; k < 2 * LONG; ++k) {
@@ -98,7 +91,7 @@ __device__ __forceinline__ bool is_wild(Held& held) {
 // The first `kernel_count` blocks transform a kernel each, and any others a pair of tiles.
 extern "C" __global__ void __launch_bounds__(THREADS)
 transform(const INPUT* __restrict__ input, const float* __restrict__ weights,
-          float2* __restrict__ spectra, int* __restrict__ wild, Shape s) {
+          float2* __restrict__ spectra, int* __restrict__ wild, Shape s, Tiling tiling) {
   const int kernel_count = s.filters * s.group_channels;
   Held held;
   make_roots(*workspace);
@@ -108,14 +101,14 @@ transform(const INPUT* __restrict__ input, const float* __restrict__ weights,
     const bool on_tap = j * s.dilation_x == threadIdx.x && j < s.kernel_width;
 #pragma unroll
     for (int k = 0; k < LONG; ++k) {
-      const int row = threadIdx.y + 8 * k, i = s.dilation_y > 1 ? row / s.dilation_y : row;
+      const int row = threadIdx.y + SHORT * k, i = s.dilation_y > 1 ? row / s.dilation_y : row;
       const bool inside = on_tap && i * s.dilation_y == row && i < s.kernel_height;
-      held[k] = make_float2(inside ? kernel[i * s.kernel_width + j] / AREA : 0, 0);
+      held[k] = make_float2(inside ? kernel[i * s.kernel_width + j] * (1.f / AREA) : 0, 0);
     }
     __syncthreads();
   } else {
-    const unsigned index = blockIdx.x - kernel_count, pairs = Tiling(s).pairs;
-    read_pair(held, input + index / pairs * s.height * s.width, s, index % pairs);
+    const unsigned index = blockIdx.x - kernel_count, pairs = tiling.pairs;
+    read_pair(held, input + index / pairs * s.height * s.width, s, tiling, index % pairs);
     const bool found = is_wild(held);
     if (threadIdx.x + threadIdx.y == 0) wild[index] = found;
   }
@@ -133,19 +126,20 @@ __device__ __forceinline__ float2 correlate(float2 tile, float2 kernel) {
 struct Task {
   int image, filter, pair, pairs, first_channel;
 
-  __device__ Task(const Shape& s, unsigned index) : pairs(Tiling(s).pairs) {
+  __device__ Task(const Shape& s, const Tiling& tiling, unsigned index) : pairs(tiling.pairs) {
     pair = index % pairs, filter = index / pairs % s.filters, image = index / pairs / s.filters;
-    first_channel = image * s.channels + filter / s.group_filters * s.group_channels;
+    first_channel = image * s.channels + (unsigned)filter / s.group_filters * s.group_channels;
   }
 };
 
 // A thread sums one frequency of one pair of tiles over the channels.
 extern "C" __global__ void multiply(const float2* __restrict__ spectra,
-                                    float2* __restrict__ products, Shape s) {
-  const Task task(s, blockIdx.x);
+                                    float2* __restrict__ products, Shape s, Tiling tiling) {
+  const Task task(s, tiling, blockIdx.x);
   const int index = blockIdx.y * blockDim.x + threadIdx.x;
   const int64_t first_kernel = task.filter * s.group_channels;
-  const int64_t first_tile = s.filters * s.group_channels + task.first_channel * task.pairs + task.pair;
+  const int64_t first_tile =
+      s.filters * s.group_channels + task.first_channel * task.pairs + task.pair;
   float2 sum = {};
 #pragma unroll 4
   for (int channel = 0; channel < s.group_channels; ++channel) {
@@ -165,11 +159,14 @@ __device__ __forceinline__ float direct_sum(const INPUT* input, const float* wei
     for (int i = 0; i < s.kernel_height; ++i) {
       const int row = y - s.pad_top + i * s.dilation_y, left = x - s.pad_left;
       float line = 0;
-      if (row >= 0 && row < s.height && left >= 0 && left + (s.kernel_width - 1) * s.dilation_x < s.width)
-        for (int j = 0; j < s.kernel_width; ++j) line += *weight++ * plane[row * s.width + left + j * s.dilation_x];
+      if (row >= 0 && row < s.height && left >= 0 &&
+          left + (s.kernel_width - 1) * s.dilation_x < s.width)
+        for (int j = 0; j < s.kernel_width; ++j)
+          line += *weight++ * plane[row * s.width + left + j * s.dilation_x];
       else
 #pragma unroll 1
-        for (int j = 0; j < s.kernel_width; ++j) line += *weight++ * read_input(plane, s, row, left + j * s.dilation_x);
+        for (int j = 0; j < s.kernel_width; ++j)
+          line += *weight++ * read_input(plane, s, row, left + j * s.dilation_x);
       sum += line;
     }
   }
@@ -179,15 +176,14 @@ __device__ __forceinline__ float direct_sum(const INPUT* input, const float* wei
 // `spectra` holds the kernels' transforms if FUSED, and otherwise what `multiply` made.
 extern "C" __global__ void __launch_bounds__(THREADS)
 convolve(const INPUT* __restrict__ input, const float* __restrict__ weights,
-         const float* __restrict__ bias, OUTPUT* __restrict__ output, Shape s,
+         const float* __restrict__ bias, OUTPUT* __restrict__ output, Shape s, Tiling tiling,
          const float2* __restrict__ spectra, const int* __restrict__ wild) {
-  const Tiling tiling(s);
-  const Task task(s, blockIdx.x);
+  const Task task(s, tiling, blockIdx.x);
   Held held;
   bool direct = false;
   make_roots(*workspace);
   if (FUSED) {
-    read_pair(held, input + task.first_channel * s.height * s.width, s, task.pair);
+    read_pair(held, input + task.first_channel * s.height * s.width, s, tiling, task.pair);
     direct = is_wild(held);
   } else {
 #pragma unroll
@@ -227,6 +223,6 @@ convolve(const INPUT* __restrict__ input, const float* __restrict__ weights,
     float column[LONG];
 #pragma unroll
     for (int k = 0; k < LONG; ++k) column[k] = part(held[k], half);
-    write_column(output, bias, s, task.image, task.filter, y, x, column, rows, 8);
+    write_column(output, bias, s, task.image, task.filter, y, x, column, rows, SHORT);
   }
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu import runtime
 from gpu.convolution.plan import Buffers, Card, Indices, Launcher, Owners, Plan
-from gpu.convolution.shape import Pair, Shape, ceil_div
+from gpu.convolution.shape import Pair, Shape, ceil_div, struct_of
 from gpu.tensor import allocate
 
 FEWEST_OUTPUTS = 8  # along a tile's side
@@ -28,7 +28,7 @@ class Fourier(Plan):
 
     @classmethod
     def candidates(cls, shape: Shape, card: Card) -> Iterator[Self]:
-        for side in (64, 128):
+        for side in (64, 100, 128):
             plan = cls(shape, card, side)
             fits = plan.shared_bytes < card.shared_bytes and min(plan.valid) >= FEWEST_OUTPUTS
             if fits and shape.stride == (1, 1) and plan.scratch_bytes <= MOST_SCRATCH_BYTES:
@@ -54,11 +54,14 @@ class Fourier(Plan):
 
     @property
     def block(self) -> tuple[int, int]:
-        return self.side, 8
+        return self.side, 10 if self.side % 8 else 8
+
+    @property
+    def across(self) -> int:
+        return ceil_div(self.shape.out[1], self.valid[1])
 
     def pairs(self, rows: int) -> int:
-        down, across = self.valid
-        return ceil_div(ceil_div(rows, down) * ceil_div(self.shape.out[1], across), 2)
+        return ceil_div(ceil_div(rows, self.valid[0]) * self.across, 2)
 
     def transformed(self, rows: int) -> int:
         """The tiles whose transforms are stored."""
@@ -70,19 +73,22 @@ class Fourier(Plan):
         return (self.shape.images * self.shape.filters * self.pairs(rows),)
 
     def owners(self, image: int, filter: int, y: Indices, x: Indices, rows: int) -> Owners:
-        (down, across), width = self.valid, self.shape.out[1]
-        tile = y // down * ceil_div(width, across) + x // across
+        down, across = self.valid
+        tile = y // down * self.across + x // across
         first = (image * self.shape.filters + filter) * self.pairs(rows)
-        return first + tile // 2, y % down % 8 * self.side + x % across
+        return first + tile // 2, y % down % self.block[1] * self.side + x % across
 
-    def cycles(self) -> float:
+    def cycles(self) -> tuple[float, float]:
         area, count = self.side**2, self.card.multiprocessors
         transforms = ceil_div(self.transformed(self.shape.out[0]), count)
-        transforms += self.waves * (2 if self.fused else 1)
-        sums = (
-            0 if self.fused else 3000 + self.blocks * self.shape.group_channels * area / count / 2
-        )
-        return 0.8 * area * transforms + sums + 6000
+        finishing = self.waves * (2.1 if self.fused else 1.6)
+        sums = 0 if self.fused else self.blocks * self.shape.group_channels / count / 2
+        return area * (transforms + finishing + sums) + (2500 if self.fused else 5000), 0
+
+    def worst_seconds(self) -> float:
+        """If every tile has to be summed directly, at some 32 products a cycle."""
+        cycles = self.shape.products / 32 / self.card.multiprocessors
+        return self.seconds() + cycles / self.card.clock_hz
 
     def operations(self) -> float:
         area = self.side**2
@@ -103,11 +109,15 @@ class Fourier(Plan):
         products = spectra if self.fused else allocate((self.blocks, area, 2), np.float32)
 
         def launch(rows: range) -> None:
-            sizes, grid, shared = shape.argument(rows), self.grid(len(rows)), self.shared_bytes
+            tiling = struct_of(*self.valid, self.across, self.pairs(len(rows)))
+            sizes = shape.argument(rows), tiling
+            grid, shared = self.grid(len(rows)), self.shared_bytes
             count = self.transformed(len(rows))
-            transform.launch(count, self.block, *buffers[:2], spectra, wild, sizes, shared=shared)
+            transform.launch(count, self.block, *buffers[:2], spectra, wild, *sizes, shared=shared)
             if not self.fused:
-                multiply.launch((*grid, area // 512), 512, spectra, products, sizes)
-            convolve.launch(grid, self.block, *buffers, sizes, products, wild, shared=shared)
+                multiply.launch(
+                    (*grid, area // (4 * self.side)), 4 * self.side, spectra, products, *sizes
+                )
+            convolve.launch(grid, self.block, *buffers, *sizes, products, wild, shared=shared)
 
         return launch

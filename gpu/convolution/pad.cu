@@ -10,5 +10,6 @@ extern "C" __global__ void pad(const INPUT* __restrict__ input, float* __restric
   const int x = index % padded_width, y = index / padded_width % padded_height;
   const int plane = index / padded_width / padded_height;
   if (plane < s.images * s.channels)
-    padded[index] = read_input(input + plane * s.height * s.width, s, y - s.pad_top, x - s.pad_left);
+    padded[index] =
+        read_input(input + plane * s.height * s.width, s, y - s.pad_top, x - s.pad_left);
 }

@@ -9,12 +9,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 from numpy.typing import NDArray
 
 from gpu import runtime
-from gpu.convolution.shape import Shape
+from gpu.convolution.shape import Shape, ceil_div
 
 Indices = NDArray[Any]
 Owners = tuple[Indices, Indices]  # blocks and threads, each counted with x fastest
 MOST_BLOCKS = 65_535  # along a grid's y or z
-LAUNCH_SECONDS = 2e-6
+LAUNCH_SECONDS = 1.5e-6
+LONGEST_LAUNCH_SECONDS = 0.2
+VALUES_PER_CYCLE = 4  # to or from memory, for each multiprocessor
 C_TYPES = {"float32": "float", "uint8": "uint8_t", "uint16": "uint16_t"}
 
 
@@ -81,15 +83,24 @@ class Plan(ABC):
         """Who writes these outputs, in a launch that fills the first `rows` rows."""
 
     @abstractmethod
-    def cycles(self) -> float:
-        """A rough cost on the busiest multiprocessor. It ranks plans, and is never shown."""
+    def cycles(self) -> tuple[float, float]:
+        """Rough costs on the busiest multiprocessor: of its work, and of its waits in a row.
+
+        The constants were fitted to timings of some 1,700 plans on an H200.
+        """
 
     @abstractmethod
     def load(self, buffers: Buffers) -> Launcher:
         """Compile the kernels, and allocate what they need besides `buffers`."""
 
     def seconds(self) -> float:
-        return LAUNCH_SECONDS + self.cycles() / self.card.clock_hz
+        """It ranks plans, and is never shown. Work, waits and memory traffic partly overlap."""
+        values = self.shape.outputs + math.prod(self.shape.input_shape)
+        traffic = values / self.card.multiprocessors / VALUES_PER_CYCLE
+        return LAUNCH_SECONDS + math.hypot(*self.cycles(), traffic) / self.card.clock_hz
+
+    def worst_seconds(self) -> float:
+        return self.seconds()
 
     def operations(self) -> float:
         return 2.0 * self.shape.products
@@ -101,10 +112,16 @@ class Plan(ABC):
     @property
     def waves(self) -> int:
         """The blocks that the busiest multiprocessor gets."""
-        return -(-self.blocks // self.card.multiprocessors)
+        return ceil_div(self.blocks, self.card.multiprocessors)
+
+    def rounds(self, resident: int) -> int:
+        """How often the busiest multiprocessor is refilled, if it holds so many blocks."""
+        return ceil_div(self.waves, max(resident, 1))
 
     @property
     def rows_per_launch(self) -> int:
         """Few enough for the grid's limit, and for a display's driver not to reset the GPU."""
         height = self.shape.out[0]
-        return min(max(1, int(height * 0.1 / self.seconds())), height, MOST_BLOCKS)
+        return min(
+            max(1, int(height * LONGEST_LAUNCH_SECONDS / self.worst_seconds())), height, MOST_BLOCKS
+        )

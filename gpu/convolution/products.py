@@ -1,6 +1,5 @@
 """Plans for the kernels that treat a convolution as a matrix product."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -120,18 +119,24 @@ class ImplicitProduct(_Product):
     def writer(self, filter: int, pixel: Indices) -> Indices:
         return pixel
 
-    def cycles(self) -> float:
-        step = 19 * self.filters + 150
-        return (self.steps * step + 10 * self.filters + 300) * (self.waves + 0.5)
+    @property
+    def filter_cycles(self) -> float:
+        """For one filter, in one step."""
+        return 19
+
+    def cycles(self) -> tuple[float, float]:
+        block = self.steps * (self.filter_cycles * self.filters + 350) + 20 * self.filters
+        waits = self.steps * (13 * self.filters + 720) + 500
+        return block * self.waves, waits * self.rounds(3 if self.filters > 32 else 5)
 
 
 @dataclass(frozen=True)
 class TensorCores(ImplicitProduct):
     file = "convolution/tensor_cores.cu"
 
-    def cycles(self) -> float:
-        step = (10 if self.card.fast_tensor_cores else 50) * self.filters + 150
-        return (self.steps * step + 10 * self.filters + 300) * (self.waves + 0.5)
+    @property
+    def filter_cycles(self) -> float:
+        return 12 if self.card.fast_tensor_cores else 50
 
     def operations(self) -> float:
         return 3 * super().operations()
@@ -167,10 +172,12 @@ class SplitSums(_Product):
     def writer(self, filter: int, pixel: Indices) -> Indices:
         return filter % self.warps * 32 + pixel
 
-    def cycles(self) -> float:
-        step = self.filters + 2 * self.pixels + 0.02 * math.prod((self.filters, self.pixels))
-        turns = ceil_div(self.steps, self.warps)
-        return self.waves * self.warps * (turns * step + 100) + 300 * turns
+    def cycles(self) -> tuple[float, float]:
+        area = self.filters * self.pixels
+        step = (0.17 if self.card.fast_tensor_cores else 0.5) * area + 0.5 * self.pixels
+        block = self.steps * step + 150 * self.warps + 0.9 * area
+        waits = ceil_div(self.steps, self.warps) * (600 + 4.8 * step) + 1550
+        return block * self.waves, waits * self.rounds((16 if area > 256 else 24) // self.warps)
 
     def operations(self) -> float:
         return 3 * super().operations()

@@ -18,6 +18,7 @@
 #endif
 
 constexpr int TAP_PITCH = ceil_div(TAPS, 4) * 4;  // so that weights are read four at a time
+constexpr int BLOCKS = ROWS * FILTERS * STRIDE > 16 ? 3 : 4;  // to leave registers for
 
 // Starts to copy the patch whose corner is (top, left). `left` is a multiple of VECTOR.
 __device__ __forceinline__ void fetch_patch(float* tile, const INPUT* source, const Shape& s,
@@ -48,7 +49,7 @@ __device__ __forceinline__ void fetch_patch(float* tile, const INPUT* source, co
   }
 }
 
-extern "C" __global__ void __launch_bounds__(256, ROWS * FILTERS * STRIDE > 16 ? 3 : 4)
+extern "C" __global__ void __launch_bounds__(256, BLOCKS)
 convolve(const INPUT* __restrict__ input, const float* __restrict__ weights,
          const float* __restrict__ bias, OUTPUT* __restrict__ output, Shape s, int tile_height,
          int pitch, int floats_per_z) {
@@ -60,10 +61,12 @@ convolve(const INPUT* __restrict__ input, const float* __restrict__ weights,
 
   const unsigned set = blockIdx.z * blockDim.z + threadIdx.z, sets = s.filters / FILTERS;
   const int image = set / sets, filter = set % sets * FILTERS;
-  const int first_channel = image * s.channels + (unsigned)filter / s.group_filters * s.group_channels;
+  const int first_channel =
+      image * s.channels + (unsigned)filter / s.group_filters * s.group_channels;
   const bool busy = image < s.images;
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
-  const int block_y = blockIdx.y * blockDim.y * ROWS + s.first_row, y = block_y + threadIdx.y * ROWS;
+  const int block_y = blockIdx.y * blockDim.y * ROWS + s.first_row;
+  const int y = block_y + threadIdx.y * ROWS;
   const int top = block_y * s.stride_y - s.pad_top;
   const int left = ((int)(blockIdx.x * blockDim.x) * s.stride_x - s.pad_left) & -VECTOR;
   const float* window =
@@ -109,7 +112,8 @@ convolve(const INPUT* __restrict__ input, const float* __restrict__ weights,
           for (int i = 0; i < TAPS; ++i) {
             if (chunk * TAPS + i >= s.kernel_height) break;
 #pragma unroll
-            for (int row = 0; row < ROWS; ++row) sums[f][row] += weight[i] * values[row * STRIDE + i];
+            for (int row = 0; row < ROWS; ++row)
+              sums[f][row] += weight[i] * values[row * STRIDE + i];
           }
         }
       }

@@ -45,10 +45,16 @@ __device__ __forceinline__ void store(uint8_t* place, float value) {
   *place = __float2int_rn(fminf(fmaxf(value, 0.f), 255.f));
 }
 
-// Adds the bias, if any, and stores the output at `pixel` = y * out_width + x.
+// `pixel` is y * out_width + x.
+__device__ __forceinline__ float bias_at(const float* bias, const Shape& s, int image, int filter,
+                                         int pixel) {
+  return bias ? bias[image * s.bias_image + filter * s.bias_filter + pixel * s.bias_pixel] : 0.f;
+}
+
+// Adds the bias, if any, and stores the output.
 __device__ __forceinline__ void write_output(OUTPUT* output, const float* bias, const Shape& s,
                                              int image, int filter, int pixel, float sum) {
-  if (bias) sum += bias[image * s.bias_image + filter * s.bias_filter + pixel * s.bias_pixel];
+  if (bias) sum += bias_at(bias, s, image, filter, pixel);
   store(output + ((image * s.filters + filter) * s.out_height * s.out_width + pixel), sum);
 }
 

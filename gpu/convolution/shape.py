@@ -16,6 +16,11 @@ def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
 
 
+def struct_of(*fields: int) -> NDArray[Any]:
+    """A C struct of ints, to pass to a kernel by value."""
+    return np.array([(fields,)], [("fields", np.int32, len(fields))])
+
+
 @dataclass(frozen=True)
 class Shape:
     images: int
@@ -94,4 +99,4 @@ class Shape:
             *self.kernel, *self.stride, *self.dilation, *self.padding[:2],
             BORDERS.index(self.border), *self.out, rows.start, rows.stop, *self.bias_strides,
         )  # fmt: skip
-        return np.array([(fields,)], [("fields", np.int32, len(fields))])
+        return struct_of(*fields)

@@ -2,6 +2,7 @@
 #pragma once
 #include "mma.cuh"
 
+// Each value as the sum of two TF32 numbers. The tensor cores drop the low one's last bits.
 template <int COUNT>
 struct Split {
   uint32_t high[COUNT], low[COUNT];
@@ -17,7 +18,8 @@ struct Split {
 
 // Adds 16 filters times TILES tiles of 8 pixels. With line = lane / 4 and part = lane % 4, a lane
 // brings terms 4 * part to 4 * part + 3: of filters `line` (upper) and `line + 8` (lower), and of
-// pixel `line` of each tile. It gets sums[tile][i] of filter line + i / 2 * 8, pixel 2 * part + i % 2.
+// pixel `line` of each tile. In return, its sums[tile][i] belongs to filter `line + i / 2 * 8` and
+// pixel `2 * part + i % 2`.
 template <int TILES>
 __device__ __forceinline__ void add_product(float (&sums)[TILES][4], float4 upper, float4 lower,
                                             const float (&values)[TILES][4]) {

@@ -57,8 +57,16 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
     pixels[tile].outside = __shfl_sync(ALL_LANES, mine.outside, 8 * tile + line);
   }
 
+  // This thread will finish its pixel for filters threadIdx.y, threadIdx.y + warps, and so on.
+  const int count = lane < PIXELS && mine.image < s.images ? min(FILTERS, filters) : 0;
+  auto bias_of = [&](int f) {
+    return f < count ? bias_at(bias, s, mine.image, first_filter + f, mine.place) : 0;
+  };
+  float total = bias_of(threadIdx.y);
+
   auto fetch = [&]() {
-    const Term four[4] = {{front.x, front.y}, {front.z, front.w}, {back.x, back.y}, {back.z, back.w}};
+    const Term four[4] = {
+        {front.x, front.y}, {front.z, front.w}, {back.x, back.y}, {back.z, back.w}};
     Operands next;
 #pragma unroll
     for (int f = 0; f < FILTERS / 8; ++f) next.weights[f] = read_weights(rows[f], k, length);
@@ -66,7 +74,8 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
     for (int tile = 0; tile < TILES; ++tile)
 #pragma unroll
       for (int i = 0; i < 4; ++i)
-        next.values[tile][i] = pixels[tile].reads(four[i]) ? input[pixels[tile].corner + four[i].offset] : 0;
+        next.values[tile][i] =
+            pixels[tile].reads(four[i]) ? input[pixels[tile].corner + four[i].offset] : 0;
     k += warps * DEPTH;
     front = table[k / 2], back = table[k / 2 + 1];
     return next;
@@ -91,12 +100,11 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
           make_float2(sums[f / 2][tile][f % 2 * 2], sums[f / 2][tile][f % 2 * 2 + 1]);
   __syncthreads();
 
-  if (lane >= PIXELS || mine.image >= s.images) return;
   const float* partial = reinterpret_cast<const float*>(memory);
-  for (int f = threadIdx.y; f < min(FILTERS, filters); f += warps) {
-    float sum = 0;
+  for (int f = threadIdx.y; f < count; f += warps) {
 #pragma unroll 4
-    for (int warp = 0; warp < warps; ++warp) sum += partial[(warp * FILTERS + f) * PITCH + lane];
-    write_output(output, bias, s, mine.image, first_filter + f, mine.place, sum);
+    for (int warp = 0; warp < warps; ++warp) total += partial[(warp * FILTERS + f) * PITCH + lane];
+    write_output(output, nullptr, s, mine.image, first_filter + f, mine.place, total);
+    total = bias_of(f + warps);
   }
 }

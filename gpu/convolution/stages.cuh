@@ -8,10 +8,8 @@
 #define FILTERS 64
 #define VECTOR 4  // the weights that are copied at once: 4 if their rows are aligned
 #endif
-#ifndef STAGES
-#define STAGES 3  // one is multiplied while the others are on their way
-#endif
 
+constexpr int STAGES = 3;  // one is multiplied while the others are on their way
 constexpr int PIXELS = 128, DEPTH = 16;
 constexpr int PITCH = PIXELS + 8;
 
@@ -55,8 +53,10 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
 #pragma unroll
       for (int k = 0; k < DEPTH; k += 2) {
         const int4 two = reinterpret_cast<const int4*>(terms + first)[k / 2];
-        start_copy<1>(&stage.windows[row_of(k)][threadIdx.x], input + (pixel.corner + two.x), pixel.reads({two.x, two.y}));
-        start_copy<1>(&stage.windows[row_of(k + 1)][threadIdx.x], input + (pixel.corner + two.z), pixel.reads({two.z, two.w}));
+        start_copy<1>(&stage.windows[row_of(k)][threadIdx.x], input + (pixel.corner + two.x),
+                      pixel.reads({two.x, two.y}));
+        start_copy<1>(&stage.windows[row_of(k + 1)][threadIdx.x], input + (pixel.corner + two.z),
+                      pixel.reads({two.z, two.w}));
       }
     }
     end_batch();
@@ -68,8 +68,8 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
 #pragma unroll 1
   for (int first = 0; first < length; first += DEPTH) {
     await_batches<STAGES - 2>();
-    fetch(memory.stages[spare], first + (STAGES - 1) * DEPTH);
     multiply(memory.stages[current]);
+    fetch(memory.stages[spare], first + (STAGES - 1) * DEPTH);
     spare = current;
     current = current == STAGES - 1 ? 0 : current + 1;
   }
@@ -79,7 +79,12 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
   hand_over(memory.sums);
   __syncthreads();
   if (pixel.image >= s.images) return;
+  if (bias)
+#pragma unroll 8
+    for (int f = 0; f < min(FILTERS, filters); ++f)
+      memory.sums[f][threadIdx.x] += bias_at(bias, s, pixel.image, first_filter + f, pixel.place);
 #pragma unroll 8
   for (int f = 0; f < min(FILTERS, filters); ++f)
-    write_output(output, bias, s, pixel.image, first_filter + f, pixel.place, memory.sums[f][threadIdx.x]);
+    write_output(output, nullptr, s, pixel.image, first_filter + f, pixel.place,
+                 memory.sums[f][threadIdx.x]);
 }

@@ -7,11 +7,7 @@
 #include "split_product.cuh"
 #include "stages.cuh"
 
-#ifndef BLOCKS
-#define BLOCKS 3
-#endif
-
-extern "C" __global__ void __launch_bounds__(PIXELS, BLOCKS)
+extern "C" __global__ void __launch_bounds__(PIXELS, 3)
 convolve(const float* __restrict__ input, const float* __restrict__ weights,
          const float* __restrict__ bias, OUTPUT* __restrict__ output, Shape s,
          const int* __restrict__ terms) {
@@ -22,7 +18,8 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
     float values[4][4];  // [pixel][term]: a lane's four pixels lie side by side, for wide reads
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const float4 four = reinterpret_cast<const float4*>(stage.windows[4 * i + part])[8 * warp + line];
+      const float4 four =
+          reinterpret_cast<const float4*>(stage.windows[4 * i + part])[8 * warp + line];
       values[0][i] = four.x, values[1][i] = four.y, values[2][i] = four.z, values[3][i] = four.w;
     }
 #pragma unroll

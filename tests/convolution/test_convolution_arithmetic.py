@@ -39,7 +39,7 @@ def test_the_onnx_cases_pass(implementation, problem_of, output_of, public_data)
             output = output_of(problem, implementation)
             np.testing.assert_allclose(output, case["y"], 1e-6, 1e-5, err_msg=path.name)
             accepted += 1
-    assert accepted >= {"fft": 7, "two-passes": 4}.get(implementation.name, 11)
+    assert accepted >= {"fft": 7, "scipy-fft": 7, "two-passes": 4}.get(implementation.name, 11)
 
 
 @st.composite
@@ -68,7 +68,7 @@ def layers(draw, separable, strided):
 @given(data=st.data())
 def test_any_layer_agrees_with_the_oracle(implementation, problem_of, data):
     separable = implementation.name == "two-passes" or data.draw(st.booleans())
-    problem = problem_of(**data.draw(layers(separable, strided=implementation.name != "fft")))
+    problem = problem_of(**data.draw(layers(separable, strided="fft" not in implementation.name)))
     check = judged(problem, implementation)
     assert check.correct, check.detail
 
@@ -109,15 +109,24 @@ def test_one_bad_pixel_spoils_only_the_outputs_that_it_reaches(
     assert judged(problem, implementation).correct
 
 
+@pytest.mark.parametrize(("dtype", "scale", "no_data"), [("f4", 0.01, -9999), ("u2", 9, 65535)])
 def test_a_region_of_no_data_does_not_blur_the_digits_beside_it(
-    implementation, problem_of, output_of
+    implementation, problem_of, output_of, dtype, scale, no_data
 ):
-    picture = abs(noise(60, 100)) / 100
-    picture[:, :50] = -9999
+    picture = (abs(noise(60, 100)) * scale).astype(dtype)
+    picture[:, :50] = no_data
     kernel = named_kernel("gaussian", 15, 15)
     output = output_of(problem_of(picture, kernel), implementation)[0, 0, :, 50:]
     wanted = signal.correlate2d(picture[:, 50:].astype(float), kernel, "valid")
     np.testing.assert_allclose(output, wanted, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["opencv", "matrix-product", "scipy-fft"])
+@pytest.mark.parametrize("sizes", [(1, 6, 300, 500), (40, 6, 50, 45)])
+def test_a_job_that_is_shared_among_threads_is_right(problem_of, name, sizes):
+    problem = problem_of(noise(*sizes), noise(4, 3, 5, 5), padding=2, random_bias="element")
+    check = judged(problem, WORKLOAD.implementation(name))
+    assert check.correct, check.detail
 
 
 def test_an_8_bit_blur_stays_8_bit(implementation, problem_of, output_of):

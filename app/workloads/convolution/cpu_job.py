@@ -1,8 +1,13 @@
 """What the CPU implementations share."""
 
+import math
+import threading
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import DTypeLike
 
+from app.core.host import cores
 from app.core.packing import Array
 from app.workloads.convolution.problem import Problem
 from gpu.convolution.shape import Shape
@@ -16,6 +21,7 @@ class CpuJob:
         self.output = np.zeros(problem.shape.output_shape, problem.dtype)
         whole = self.output.shape
         self._bias = None if problem.bias is None else np.broadcast_to(problem.bias, whole)
+        self._scratch = threading.local()
 
     def upload(self) -> None:
         """The inputs are on the host already."""
@@ -26,6 +32,14 @@ class CpuJob:
     def download(self) -> Array:
         return self.output
 
+    def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+        """This thread's working space. Fresh pages would cost more than the arithmetic."""
+        size, kept = math.prod(shape), vars(self._scratch)
+        if name not in kept or kept[name].size < size:
+            kept[name] = np.empty(size, dtype)
+        space: Array = kept[name][:size].reshape(shape)
+        return space
+
     def store(self, sums: Array, images: int | slice, filters: int | slice, rows: range) -> None:
         """Add the bias, and put `sums` in the output."""
         place = images, filters, slice(rows.start, rows.stop)
@@ -35,6 +49,11 @@ class CpuJob:
             self.output[place] = sums
         else:
             self.output[place] = np.rint(sums).clip(0, 255)
+
+
+def band_values() -> int:
+    """A thread's share at a time. A small one stays in the cache, but waits more for the GIL."""
+    return 2**15 * max(cores(), 4)
 
 
 def bands(first: int, count: int, most: int) -> list[range]:

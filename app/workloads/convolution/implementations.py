@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.host import cores
 from app.core.implementation import Cost, Device, Implementation, Job, Precision
-from app.workloads.convolution import matrix_product, opencv_filters
+from app.workloads.convolution import fourier_tiles, matrix_product, opencv_filters
 from app.workloads.convolution.problem import Problem
 from app.workloads.convolution.shifted_sums import ShiftedSums
 from gpu import runtime
@@ -82,7 +82,17 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
         "cpu",
         "The windows become the columns of a matrix, which BLAS multiplies on all cores.",
         matrix_product.MatrixProduct,
+        matrix_product.refuses,
         source=f"{FOLDER}/matrix_product.py",
+    ),
+    Implementation(
+        "scipy-fft",
+        "cpu",
+        "SciPy multiplies tiles as Fourier transforms, in float32, on all cores.",
+        fourier_tiles.FourierTiles,
+        fourier_tiles.refuses,
+        source=f"{FOLDER}/fourier_tiles.py",
+        cost=lambda problem: cost(problem, fourier_tiles.operations(problem)),
     ),
     _on_gpu("thread-per-output", ThreadPerOutput, "Each thread works out one output."),
     _on_gpu("shared-tiles", SharedTiles, "A block fetches its input once, into shared memory."),
@@ -117,14 +127,18 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
         "fft", Fourier, "Tiles are multiplied as Fourier transforms, whatever the kernel's size."
     ),
 )
+_CORE_SECONDS = {
+    "opencv": opencv_filters.core_seconds,
+    "matrix-product": matrix_product.core_seconds,
+    "scipy-fft": fourier_tiles.core_seconds,
+}
 _PLAIN = ("numpy", "thread-per-output", "shared-tiles")
 
 
 def rough_seconds(implementation: Implementation[Problem], problem: Problem) -> float:
     """A guess to choose by, for any but the plain implementations. It is never shown."""
     if implementation.device == "cpu":
-        module = opencv_filters if implementation.name == "opencv" else matrix_product
-        return float(module.core_seconds(problem)) / cores()
+        return _CORE_SECONDS[implementation.name](problem) / cores()
     found = plan(implementation.name, problem)
     return found.seconds() if isinstance(found, Plan) else np.inf
 

@@ -12,7 +12,7 @@ EDGE_GAIN = 4  # what the positive weights of an edge filter add up to
 
 def named_kernel(name: str, height: int, width: int) -> Array:
     y, x = _offsets(height), _offsets(width)
-    identity = np.outer(_impulse(height), _impulse(width))
+    identity: Array = np.outer(_impulse(height), _impulse(width))
     blur = np.outer(_bell(height), _bell(width))
     match name:
         case "identity":
@@ -26,7 +26,8 @@ def named_kernel(name: str, height: int, width: int) -> Array:
         case "sobel-y":
             return _edge_filter(name, blur * y[:, None])
         case "emboss":
-            return identity + _edge_filter(name, np.add.outer(y, x))
+            relief: Array = identity + _edge_filter(name, np.add.outer(y, x))
+            return relief
     along_rows = np.outer(_narrow_bell(height), _curvature(width))
     laplacian = _edge_filter(name, along_rows + np.outer(_curvature(height), _narrow_bell(width)))
     return laplacian if name == "laplacian" else identity - laplacian
@@ -37,7 +38,7 @@ def _offsets(size: int) -> Array:
 
 
 def _impulse(size: int) -> Array:
-    return (np.arange(size) == (size - 1) // 2).astype(float)
+    return np.where(np.arange(size) == (size - 1) // 2, 1.0, 0.0)
 
 
 def _bell(size: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.host import cores, spread
 from app.core.packing import Array
-from app.workloads.convolution.cpu_job import CpuJob, bands
+from app.workloads.convolution.cpu_job import CpuJob, band_values, bands
 from app.workloads.convolution.problem import Problem
 
 # From 50 taps on, filter2D may turn to a Fourier transform, in which one NaN or no-data value
@@ -14,8 +14,9 @@ from app.workloads.convolution.problem import Problem
 PIECE = 7
 HUGE_VALUE = 1e6  # beyond any picture's range
 TRANSFORM_TAPS = 130  # where it turns on x86, for 8-bit and float pictures
-BAND_VALUES = 2**17  # so that a band stays in the cache
-THREAD_SECONDS = 2e-4  # less work than this is not worth a thread
+THREAD_PRODUCTS = (
+    2**22
+)  # fewer are not worth a thread, and far fewer in a plane only fight for the GIL
 
 
 def separable(problem: Problem) -> bool:
@@ -37,9 +38,9 @@ def core_seconds(problem: Problem) -> float:
     if separable(problem):
         taps = sum(shape.kernel)
     else:
-        taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 300
+        taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 200
     calls = shape.images * shape.filters * shape.group_channels
-    return calls * (1e-5 * cores() + math.prod(shape.padded) * (taps + 8) * 6e-11)
+    return calls * (3e-5 * cores() + math.prod(shape.padded) * (taps + 30) * 1e-10)
 
 
 class OpenCvFilters(CpuJob):
@@ -49,15 +50,24 @@ class OpenCvFilters(CpuJob):
         super().__init__(problem)
         self._cv2 = cv2
         narrow = problem.dtype == np.uint8 and problem.shape.group_channels == 1
-        self._depth = cv2.CV_8U if narrow else cv2.CV_32F
+        self._depth, self._dtype = (cv2.CV_8U, "uint8") if narrow else (cv2.CV_32F, "float32")
 
     def compute(self, first: int, count: int) -> None:
         shape = self.shape
         planes = shape.images * shape.filters
-        seconds = core_seconds(self.problem) * count / shape.out[0]
-        threads = max(1, min(cores(), int(seconds / THREAD_SECONDS)))
+        each = (
+            shape.padded[1]
+            * count
+            * shape.stride[0]
+            * min(math.prod(shape.kernel) + 8, TRANSFORM_TAPS)
+        )
+        threads = (
+            max(1, min(cores(), planes * each // THREAD_PRODUCTS))
+            if each > THREAD_PRODUCTS / 8
+            else 1
+        )
         # A band's first and last rows are wasted, so it is tall if there are enough to go round.
-        cached = max(BAND_VALUES // shape.padded[1], 8 * shape.span[0]) // shape.stride[0]
+        cached = max(band_values() // shape.padded[1], 8 * shape.span[0]) // shape.stride[0]
         shared_out = max(math.ceil(count / math.ceil(threads / planes)), shape.span[0])
         parts = bands(first, count, min(cached, shared_out))
 
@@ -65,12 +75,12 @@ class OpenCvFilters(CpuJob):
             with np.errstate(all="ignore"):
                 for task in range(start, stop):
                     plane, part = divmod(task, len(parts))
-                    self._fill(*divmod(plane, shape.filters), parts[part])
+                    self.fill(*divmod(plane, shape.filters), parts[part])
 
         tasks = planes * len(parts)
         spread(work, tasks, tasks // threads)
 
-    def _fill(self, image: int, filter: int, rows: range) -> None:
+    def fill(self, image: int, filter: int, rows: range) -> None:
         problem, shape = self.problem, self.shape
         first = filter // shape.group_filters * shape.group_channels
         planes = problem.input[image, first : first + shape.group_channels]
@@ -78,7 +88,9 @@ class OpenCvFilters(CpuJob):
             self._filtered(problem.padded(plane, rows), filter, channel)
             for channel, plane in enumerate(planes)
         )
-        sums = sum(each, next(each))
+        sums = next(each)
+        for more in each:
+            sums += more
         self.store(sums[:: shape.stride[0], :: shape.stride[1]], image, filter, rows)
 
     def _filtered(self, band: Array, filter: int, channel: int) -> Array:
@@ -86,15 +98,18 @@ class OpenCvFilters(CpuJob):
         problem, shape, cv2 = self.problem, self.shape, self._cv2
         height, width = np.subtract(band.shape, shape.span) + 1
         corner = {"anchor": (0, 0), "borderType": cv2.BORDER_CONSTANT}
+        filtered = self.scratch("later" if channel else "first", band.shape, self._dtype)
         if problem.factors and separable(problem):
             column, row = (factor[filter] for factor in problem.factors)
-            return cv2.sepFilter2D(band, self._depth, row, column, **corner)[:height, :width]
+            cv2.sepFilter2D(band, self._depth, row, column, filtered, **corner)
+            return filtered[:height, :width]
 
         kernel = np.zeros(shape.span, np.float32)
         kernel[:: shape.dilation[0], :: shape.dilation[1]] = problem.weights[filter, channel]
         direct = kernel.size <= PIECE**2 or band.dtype != np.float32
         if direct or -HUGE_VALUE <= band.min() <= band.max() <= HUGE_VALUE:
-            return cv2.filter2D(band, self._depth, kernel, **corner)[:height, :width]
+            cv2.filter2D(band, self._depth, kernel, filtered, **corner)
+            return filtered[:height, :width]
         sums = np.zeros((height, width), np.float32)
         for i in range(0, shape.span[0], PIECE):
             for j in range(0, shape.span[1], PIECE):

@@ -85,4 +85,5 @@ def _definition(problem: Problem, places: Array) -> tuple[Array, Array, Array]:
 def _folded(index: Array, size: int, border: str) -> Array:
     if border != "reflect" or size == 1:
         return index.clip(0, size - 1)
-    return size - 1 - abs(index % (2 * size - 2) - (size - 1))
+    mirrored: Array = size - 1 - abs(index % (2 * size - 2) - (size - 1))
+    return mirrored
