@@ -7,7 +7,8 @@ from PySide6.QtGui import QColor, QMouseEvent
 
 from app.core.packing import Array
 from app.ui import theme
-from app.ui.plot import Band, Plot
+from app.ui.plot import Plot
+from app.ui.plot_items import Band
 from app.ui.plot_parts import Key
 from app.workloads.ransac.snapshot import (
     DENSITY_LEVELS,

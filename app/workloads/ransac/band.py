@@ -11,7 +11,7 @@ from app.workloads.ransac import student
 from app.workloads.ransac.polynomial import least_squares, leverage, powers
 
 KEPT = 0.9973  # the share of Gaussian scatter that a band holds: three deviations
-MOST_ROUNDS = 40
+MOST_ROUNDS = 60
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,9 @@ def settle(cloud: Cloud, curve: Array, tolerance: float) -> Band:
 
         sizes, few = np.abs(misfits), band.count // 500  # so few more would change nothing
         inside = sizes < np.maximum(tolerance, floor)
+        if growing and _is_smooth(cloud.x[band.inside], misfits[band.inside]):
+            # With no noise to measure, the band would creep along the curve a point at a time.
+            inside = sizes < np.maximum(8 * tolerance, floor)
         if growing and np.count_nonzero(inside) <= band.count + few:
             # Before stopping, give the points outside the benefit of the doubt: the curve is less
             # sure away from its inliers, and the closest few of a small set flatter its deviation.
@@ -112,7 +115,7 @@ def _deviation(misfits: Array, inside: Array, tolerance: float, degree: int) -> 
     plain = squares / count
     if count - chance < 3 * math.sqrt(chance):
         return math.sqrt(plain)
-    corrected = (squares - chance * tolerance**2 / 3) / (count - chance)
+    corrected = (squares - chance * tolerance * tolerance / 3) / (count - chance)
     return math.sqrt(min(max(corrected, plain / 3), plain))
 
 
@@ -126,6 +129,16 @@ def _factor(misfits: Array, degree: int) -> float:
         # misfit peaks at the ends, at √(2·degree + 3) deviations, and those are no outliers.
         return max(factor, 1.4 * math.sqrt(2 * degree + 3))
     return factor
+
+
+def _is_smooth(x: Array, misfits: Array) -> bool:
+    """Whether each residual lies on the line between its neighbours, as no noise's would."""
+    steps, gaps = np.diff(misfits), np.diff(x)
+    if len(x) < 12 or steps @ steps > misfits @ misfits:
+        return False
+    share = np.nan_to_num(gaps[:-1] / (gaps[:-1] + gaps[1:]), nan=0.5)
+    kinks = steps[:-1] - share * (steps[:-1] + steps[1:])
+    return bool(kinks @ kinks < steps @ steps / 10)
 
 
 def resolution_of(y: Array) -> float:

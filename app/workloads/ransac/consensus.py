@@ -24,7 +24,7 @@ COUNTS = 16  # sizes of band tried for each curve
 
 
 def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
-    """The band of the majority, unless a far tighter one within it is too full to be chance."""
+    """The band of the majority, unless a far tighter one is too full to be chance."""
     judges = _judges(cloud)
     curves = _candidates(judges, 0, FIRST_TRIALS)
     sizes = _ranked(judges, curves)
@@ -32,8 +32,7 @@ def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
     if wide.tolerance <= 2 * cloud.resolution or len(cloud.x) < 2 * cloud.degree + 5:
         return wide
 
-    # A majority that is far tighter than y's spread is a real curve, and needs no long search.
-    if wide.deviation < cloud.spread / 10:
+    if _is_curve(cloud, wide):
         most_trials = FIRST_TRIALS
     density = wide.count / len(cloud.x) / max(math.sqrt(2 * math.pi) * wide.deviation, 1e-300)
     best, tried, surprise = wide, FIRST_TRIALS, 0.0
@@ -138,19 +137,20 @@ def _surprises(cloud: Cloud, sizes: Array, density: float) -> tuple[Array, Array
 def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
     if _rivals(band, wide):
         return True
-    if band.tolerance > wide.tolerance / 3 or wide.inside[band.inside].mean() < 0.8:
+    if band.tolerance > wide.tolerance / 3 or not stands_out(cloud, band, 2):
         return False
-    if not stands_out(cloud, band, 2):
-        return False
-    if (
-        band.count < len(cloud.x) / 4
-        and np.ptp(cloud.x[band.inside]) < np.ptp(cloud.x[wide.inside]) / 3
-    ):
+    # A minority with one y is a default, a limit or a favourite round number, and not a curve.
+    flat, share = np.ptp(cloud.y[band.inside]) <= 2 * band.tolerance, band.count / len(cloud.x)
+    if wide.inside[band.inside].mean() < 0.8:  # it lies apart, so the majority must be a mere blob
+        return not flat and not _is_curve(cloud, wide)
+    if share < 1 / 4 and np.ptp(cloud.x[band.inside]) < np.ptp(cloud.x[wide.inside]) / 3:
         return False  # only a quiet stretch of the wider curve
-    # A minority of one value is a default, a limit or a favourite round number, and not a curve.
-    return bool(
-        np.ptp(cloud.y[band.inside]) > 2 * cloud.resolution or band.count > len(cloud.x) / 3
-    )
+    return bool(share > 1 / 3 or not flat or band.tolerance > 2 * cloud.resolution)
+
+
+def _is_curve(cloud: Cloud, band: Band) -> bool:
+    """Whether it is far tighter than y's spread."""
+    return band.deviation < cloud.spread / 10
 
 
 def _rivals(band: Band, other: Band) -> bool:

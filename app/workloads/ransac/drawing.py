@@ -16,8 +16,8 @@ from app.workloads.ransac.problem import Problem
 from app.workloads.ransac.snapshot import (
     DENSITY_LEVELS,
     NOTHING,
-    Cloud,
     Focus,
+    InSight,
     Pairs,
     Picture,
     Residuals,
@@ -72,7 +72,7 @@ class Drawing:
             self.home,
             (points.x_label, points.y_name + unit),
             points.x_name if points.epoch is None else "days",
-            Cloud(self.home, NOTHING, NOTHING, None, 0),
+            InSight(self.home, NOTHING, NOTHING, None, 0),
             (points.x[forced], points.y[forced]),
             NOTHING,
             self._plain_equation,
@@ -120,7 +120,9 @@ class Drawing:
         low, high = self.home[1]
         return formula.readable(self.problem, self._least_squares, (high - low) / 2000)
 
-    def _cloud(self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool) -> Cloud:
+    def _cloud(
+        self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool
+    ) -> InSight:
         stride = 1 if final else len(inside) // MOST_WHILE_SEARCHING + 1
         x, y, inside = self._points.x[::stride], self._points.y[::stride], inside[::stride]
         (left, right), (bottom, top) = window
@@ -129,7 +131,7 @@ class Drawing:
         hidden = (len(x) - count) * stride
         if count * stride <= MOST_DOTS:
             kept, lost = seen & inside, seen & ~inside
-            return Cloud(window, (x[kept], y[kept]), (x[lost], y[lost]), None, hidden)
+            return InSight(window, (x[kept], y[kept]), (x[lost], y[lost]), None, hidden)
         columns, rows = max(focus.width // CELL, 1), max(focus.height // CELL, 1)
 
         def tally(start: int, stop: int) -> Array:
@@ -147,7 +149,7 @@ class Drawing:
         total = (counts[..., 0] + counts[..., 1]).astype(np.float32)
         levels = np.ceil(np.sqrt(total / (total.max() + 1)) * DENSITY_LEVELS)
         levels += np.float32(DENSITY_LEVELS) * (counts[..., 1] * 2 > counts[..., 0])
-        return Cloud(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
+        return InSight(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
 
     def _residuals(self, fit: Fit, tolerance: float) -> Residuals:
         some = slice(None, None, len(fit.misfits) // 100_000 + 1)
@@ -156,6 +158,7 @@ class Drawing:
         reach = (
             2 * tolerance if tolerance < 50 * largest else 1.2 * largest or min(2 * tolerance, 1)
         )
+        reach = max(reach, 1e-300)
         seen = np.flatnonzero(np.abs(misfits) <= reach)
         bins = 4 * min(max(round(math.sqrt(len(seen)) / 2.5), 3), 12)
         heights, edges = np.histogram(misfits[seen], bins, (-reach, reach))
@@ -175,7 +178,7 @@ def figures(fit: Fit) -> str:
     ]
     if not math.isnan(fit.deviation):
         parts.append(f"residual deviation {fit.deviation:.3g}")
-    if not math.isnan(fit.r_squared):
+    if math.isfinite(fit.r_squared):
         digits = min(max(2 - math.floor(math.log10(max(1 - fit.r_squared, 1e-12))) - 1, 3), 10)
         parts.append(f"R² {fit.r_squared:.{digits}f}")
     return ", ".join(parts)

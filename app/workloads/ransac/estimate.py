@@ -1,14 +1,14 @@
 """What is left on auto: the tolerance, the weights and the degree. It depends on no seed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud, resolution_of
 from app.workloads.ransac.consensus import MOST_TRIALS, find_band, thinned
-from app.workloads.ransac.scatter import Scatter, likelihoods, likeliest
+from app.workloads.ransac.scatter import Scatter, likeliest, likelihoods
 
 MOST_POINTS = 4000
 HIGHEST_AUTO_DEGREE = 5
@@ -16,7 +16,7 @@ HIGHEST_AUTO_DEGREE = 5
 # large set gains from a trifle. In log-likelihood, as (in all, for each inlier).
 WEIGHTS_MARGIN = (5.0, 0.03)
 DEGREE_MARGIN = (3.0, 0.1)
-BEYOND_DOUBT = 0.4  # a further gain for each point, which no swallowing of outliers would bring
+BEYOND_DOUBT = 0.3  # a further gain for each point, which no swallowing of outliers would bring
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ class Estimate:
         return bool(both.any()) and self.closeness(both) - simpler.closeness(both) > margin
 
 
-@np.errstate(all="ignore")
 def estimate(
     raw_x: Array, x: Array, y: Array, widths: Array | None, degrees: range, *, weigh: bool
 ) -> Estimate:
@@ -63,13 +62,20 @@ def estimate(
     kept = thinned(x, MOST_POINTS, degrees[-1])
     kept = kept[np.argsort(x[kept], kind="stable")]
     widths = np.ones(len(kept)) if widths is None else widths[kept]
-    cloud = Cloud(x[kept], y[kept], widths, degrees[0], resolution_of(y[kept]))
-    best = _at_degree(cloud, raw_x[kept], weigh)
+    return _estimate(np.array([raw_x[kept], x[kept], y[kept], widths]).tobytes(), degrees, weigh)
+
+
+@lru_cache(maxsize=8)  # most sliders leave the points as they were
+@np.errstate(all="ignore")
+def _estimate(points: bytes, degrees: range, weigh: bool) -> Estimate:
+    raw_x, x, y, widths = np.frombuffer(points).reshape(4, -1)
+    cloud = Cloud(x, y, widths, degrees[0], resolution_of(y))
+    best = _at_degree(cloud, raw_x, weigh)
     for degree in degrees[1:]:
         added = degree - best.cloud.degree
         if added > 2 and best.band.tolerance < cloud.spread / 3 and best.band.inside.mean() > 0.9:
             break
-        rival = _at_degree(replace(cloud, degree=degree), raw_x[kept], weigh)
+        rival = _at_degree(replace(cloud, degree=degree), raw_x, weigh)
         # A curve passes through as many points as it has terms, so those prove nothing.
         if (free := rival.band.count - degree - 2) > 0:
             margin = added * DEGREE_MARGIN[0] + DEGREE_MARGIN[1] * min(
@@ -85,26 +91,39 @@ def estimate(
 
 
 def _at_degree(cloud: Cloud, raw_x: Array, weigh: bool) -> Estimate:
-    best = even = latest = Estimate(cloud, find_band(cloud))
+    even = Estimate(cloud, find_band(cloud))
     if not weigh or len(raw_x) < 2 * cloud.degree + 7:
         return even
     margin = WEIGHTS_MARGIN[0] + WEIGHTS_MARGIN[1] * even.band.count
-    # A curve fitted with the wrong weights blurs the picture, so look again after each refit.
-    tried = set()
+    tried: dict[str, Estimate] = {}
+    latest = even
+    low, high = np.quantile(np.abs(raw_x), (0.15, 0.85))
+    # A curve fitted with the wrong weights blurs the picture, so look again after each refit, and
+    # give the commonest weights their own turn, above all where x spans decades.
     for _ in range(3):
         scatter, gain = likeliest(cloud, raw_x, latest.band)
-        if scatter is None or gain < WEIGHTS_MARGIN[0] / 2 or scatter.name in tried:
+        promising = gain > WEIGHTS_MARGIN[0] / 2 or (not tried and high > 20 * low)
+        if scatter is None or not promising or scatter.name in tried:
             break
-        tried.add(scatter.name)
-        widths = scatter.widths(raw_x, cloud.x)
-        middle = float(np.median(widths))
-        weighted = replace(cloud, widths=widths / middle)
-        latest = Estimate(weighted, find_band(weighted, MOST_TRIALS // 8), scatter, middle)
-        gain = latest.likelihood - even.likelihood - margin
-        if (
-            gain > 0
-            and latest.likelihood > best.likelihood
-            and (gain > BEYOND_DOUBT * len(raw_x) or latest.suits_inliers_of(even, 0))
-        ):
-            best = latest
-    return best
+        for each in (Scatter.with_x(2, raw_x), scatter):
+            if each.name not in tried:
+                tried[each.name] = _weighted(cloud, raw_x, each)
+        latest = max(tried.values(), key=lambda each: each.likelihood)
+
+    def convinces(rival: Estimate) -> bool:
+        gain = rival.likelihood - even.likelihood - margin
+        if gain <= 0 or rival.suits_inliers_of(even, margin / 2):
+            return gain > 0
+        # Even scatter picks inliers that suit it, so a gain beyond doubt is enough. It must come
+        # from the weights, and not only from a wider band.
+        own_gain = rival.likelihood - Estimate(cloud, rival.band).likelihood - margin
+        return min(gain, 3 * own_gain) > BEYOND_DOUBT * len(raw_x)
+
+    return max(filter(convinces, tried.values()), key=lambda each: each.likelihood, default=even)
+
+
+def _weighted(cloud: Cloud, raw_x: Array, scatter: Scatter) -> Estimate:
+    widths = scatter.widths(raw_x, cloud.x)
+    middle = float(np.median(widths))
+    weighted = replace(cloud, widths=widths / middle)
+    return Estimate(weighted, find_band(weighted, MOST_TRIALS // 8), scatter, middle)

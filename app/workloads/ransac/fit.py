@@ -1,7 +1,7 @@
 """The final curve, with the inliers, residuals and uncertainty that belong to it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,18 +10,21 @@ from app.core.packing import Array
 from app.workloads.ransac import student
 from app.workloads.ransac.consensus import thinned
 from app.workloads.ransac.polynomial import (
+    CHUNK,
     evaluate,
     least_squares,
     leverage,
     misfits,
     nearest_floats,
+    powers,
 )
 from app.workloads.ransac.problem import Problem
 from app.workloads.ransac.trials import distinct_points
 
 LEVEL = 0.95
 MOST_REFITS = 50
-SETTLING_POINTS = 20_000  # a larger set settles on this many, and is then refitted twice in full
+MOST_CORRECTIONS = 4
+SETTLING_POINTS = 20_000  # a larger set settles on this many, and is then corrected in full
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,13 @@ class Fit:
         return self.misfits if widths is None else self.misfits * widths
 
     @cached_property
+    def _inliers(self) -> Array:
+        return np.flatnonzero(self.inside)
+
+    @cached_property
+    @np.errstate(all="ignore")
     def _squares(self) -> float:
-        return float(np.square(self.misfits[self.inside]).sum())
+        return float(np.square(self.misfits[self._inliers]).sum())
 
     @property
     def deviation(self) -> float:
@@ -55,12 +63,13 @@ class Fit:
         return math.sqrt(self._squares / self.freedom) if self.freedom > 0 else math.nan
 
     @cached_property
+    @np.errstate(all="ignore")
     def r_squared(self) -> float:
         """Over the inliers, with their weights. NaN if their y are all the same."""
-        y, widths = self.problem.points.y[self.inside], self.problem.widths
+        y, widths = self.problem.points.y[self._inliers], self.problem.widths
         if not len(y) or y.min() == y.max():
             return math.nan
-        weights = None if widths is None else widths[self.inside] ** -2
+        weights = None if widths is None else widths[self._inliers] ** -2
         variance = np.average(np.square(y - np.average(y, weights=weights)), weights=weights)
         total = float(variance * (len(y) if weights is None else weights.sum()))
         return 1 - self._squares / total if total else math.nan
@@ -102,29 +111,43 @@ class Fit:
         return margin
 
 
+@np.errstate(all="ignore")
 def conclude(problem: Problem, winner: Array, *, sure: bool) -> Fit:
     """The fit that the winning trial leads to. `sure` says that the search met its confidence."""
     everything = slice(None)
     if not problem.method.refit:
-        return _judged(problem, winner, everything, None)
+        fit = _judged(problem, winner, everything, None)
+        fit.inside[list(problem.forced)] = list(problem.forced.values())
+        return fit
     size = len(problem.x)
     some = (
         thinned(problem.x, SETTLING_POINTS, problem.degree)
         if size > SETTLING_POINTS
         else everything
     )
-    fit = _refitted(problem, winner, some, MOST_REFITS)
+    fit = _refitted(problem, winner, some)
     if sure and math.isfinite(problem.tolerance):
         # A clean sample is still a noisy one, and a search may stop after a handful. So the curve
         # of the estimate is a second start, and the winner must do no worse.
-        other = _refitted(problem, problem.estimate.curve, some, MOST_REFITS)
+        other = _refitted(problem, problem.estimate.curve, some)
         if fit.count < other.count or (
             problem.method.tolerance is None and _loss(other) <= _loss(fit)
         ):
             fit = other
     if size > SETTLING_POINTS:
-        fit = _refitted(problem, fit.curve, everything, 2)
-    return fit
+        fit = _extended(problem, fit)
+    return _with_forced_in(fit) if any(problem.forced.values()) else fit
+
+
+def _with_forced_in(fit: Fit) -> Fit:
+    """The other inliers stay. Else a wild point would pull the curve off them, and lose them."""
+    problem, inside = fit.problem, fit.inside.copy()
+    inside[list(problem.forced)] = list(problem.forced.values())
+    try:
+        curve, inverse = least_squares(*problem.arrays(), problem.degree, inside)
+    except np.linalg.LinAlgError:
+        return replace(fit, inside=inside)
+    return Fit(problem, curve, inside, misfits(curve, *problem.arrays()), inverse)
 
 
 def of_trial(problem: Problem, curve: Array) -> Fit:
@@ -141,15 +164,15 @@ def _judged(problem: Problem, curve: Array, some: Array | slice, inverse: Array 
     sizes = misfits(curve, *problem.arrays(some))
     inside = (sizes < problem.tolerance) & (sizes > -problem.tolerance)
     if isinstance(some, slice):
-        inside[list(problem.forced)] = list(problem.forced.values())
+        inside[[point for point, put_in in problem.forced.items() if not put_in]] = False
     return Fit(problem, curve, inside, sizes, inverse)
 
 
-def _refitted(problem: Problem, curve: Array, some: Array | slice, rounds: int) -> Fit:
+def _refitted(problem: Problem, curve: Array, some: Array | slice) -> Fit:
     """Least squares on the inliers, again and again until they stay the same."""
     x, y, widths = problem.arrays(some)
     fit = _judged(problem, curve, some, None)
-    for _ in range(rounds):
+    for _ in range(MOST_REFITS):
         if len(distinct_points(x[fit.inside], len(curve))) < len(curve):
             break
         try:
@@ -159,4 +182,36 @@ def _refitted(problem: Problem, curve: Array, some: Array | slice, rounds: int) 
         before, fit = fit.inside, _judged(problem, curve, some, inverse)
         if np.array_equal(before, fit.inside):
             break
+    return fit
+
+
+def _extended(problem: Problem, settled: Fit) -> Fit:
+    """From a fit to some of the points, the fit to them all.
+
+    That fit's R makes the powers of x nearly orthogonal, so the normal equations lose no digits
+    here. After the first pass, only the points that change sides are added or taken away.
+    """
+    everything, inverse = slice(None), settled.inverse
+    fit = _judged(problem, settled.curve, everything, None)
+    if inverse is None:
+        return fit
+    gram, before = np.zeros_like(inverse), np.zeros_like(fit.inside)
+    for _ in range(MOST_CORRECTIONS):
+        changed, pull = np.flatnonzero(fit.inside != before), np.zeros(len(gram))
+        if not len(changed):
+            break
+        for start in range(0, len(changed), CHUNK):
+            some = changed[start : start + CHUNK]
+            basis = inverse.T @ powers(problem.x[some], len(gram) - 1)
+            if problem.widths is not None:
+                basis /= problem.widths[some]
+            signed = basis * (2.0 * fit.inside[some] - 1)
+            gram += signed @ basis.T
+            pull += signed @ fit.misfits[some]
+        try:
+            root = inverse @ np.linalg.inv(np.linalg.cholesky(gram)).T
+        except np.linalg.LinAlgError:
+            break
+        curve = fit.curve + inverse @ np.linalg.solve(gram, pull)
+        before, fit = fit.inside, _judged(problem, curve, everything, root)
     return fit

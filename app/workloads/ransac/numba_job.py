@@ -17,6 +17,7 @@ from gpu.ransac.search import LEVELS, SCOUTS, Search
 
 FIRST_SORT = 64  # fewer trials than this cost less than sorting the points does
 FEWEST_TO_SORT = 3000  # fewer points cost less than a trial's look at the cells does
+MOST_BATCH = 2**18  # trials whose curves are held at once
 PROBES = 256  # points that scouts are scored on
 NO_CELLS = (np.empty(0, np.int32), np.empty((0, 2)), np.empty(0))
 
@@ -26,7 +27,11 @@ class NumbaJob:
         self._search = search
         self._widths = np.empty(0) if search.widths is None else search.widths
         self._counts = np.empty(0, np.int32)
-        self._sorted = (*np.empty((2, len(search.x))), np.empty(len(self._widths)))
+        self._sorted = (
+            np.empty_like(search.x),
+            np.empty_like(search.y),
+            np.empty_like(self._widths),
+        )
         self.reset()
 
     def upload(self) -> None:
@@ -52,7 +57,7 @@ class NumbaJob:
                 if held > 1.25 * self._leader_count:
                     self._leader, self._leader_count = leader, held
                     self._sort()
-            size = min(count - done, self._next_sort - self._seen) if sorts else count
+            size = min(count - done, MOST_BATCH, self._next_sort - self._seen if sorts else count)
             self._run(first + done, self._counts[done : done + size])
             done, self._seen = done + size, self._seen + size
 

@@ -1,6 +1,8 @@
 """The compiled loops of numba_job.py."""
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
@@ -13,7 +15,10 @@ STRIP = 256  # points evaluated at once
 NEGLIGIBLE = 1e-290  # a squared length too small to reflect along
 ROUNDING = 1e-13  # more than float64 can lose, as a share of the sizes of a curve's terms
 
-compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+Function = TypeVar("Function", bound=Callable[..., Any])
+compiled: Callable[[Function], Function] = njit(
+    nogil=True, cache=True, error_model="numpy", fastmath={"contract"}
+)
 _pick = compiled(pick)
 
 
@@ -101,9 +106,9 @@ def count_strip(
 @compiled
 def level_of(tolerances: float) -> int:
     """A float's bits rise with its size, so their top few make a logarithmic scale."""
-    bits = np.float64(abs(tolerances) + 1).view(np.int64) - (1023 << 52)
+    bits = int(np.float64(abs(tolerances) + 1).view(np.int64)) - (1023 << 52)
     level = min(bits >> (52 - LEVEL_BITS), LEVELS // 2 - 1)
-    return int(LEVELS // 2 - 1 - level if tolerances < 0 else LEVELS // 2 + level)
+    return LEVELS // 2 - 1 - level if tolerances < 0 else LEVELS // 2 + level
 
 
 @compiled

@@ -37,7 +37,7 @@ class Points:
 
     def row_numbers(self, indices: Array | int) -> Array:
         """The 1-based data rows of these points."""
-        return np.asarray(indices if self.rows is None else self.rows[indices]) + 1
+        return np.asarray((indices if self.rows is None else self.rows[indices]) + 1)
 
     def index_of(self, row: str) -> int | None:
         """The point in this 1-based data row, if there is one."""

@@ -98,6 +98,7 @@ def least_squares(
     Raises `np.linalg.LinAlgError` if they are too few to fix it.
     """
 
+    @np.errstate(all="ignore")
     def triangles(start: int, stop: int) -> list[Array]:
         found = []
         for at in range(start, stop, CHUNK):
@@ -106,17 +107,21 @@ def least_squares(
             columns = np.vstack([powers(x[kept], degree), y[kept]])
             if widths is not None:
                 columns /= widths[kept]
-            found.append(np.linalg.qr(columns.T, mode="r"))
+            found.append(_triangle(columns.T))
         return found
 
     parts = [each for some in spread(triangles, len(x), 8 * CHUNK) for each in some]
-    triangle = parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")
+    triangle = parts[0] if len(parts) == 1 else _triangle(np.vstack(parts))
     terms = degree + 1
     square, right = triangle[:terms, :terms], triangle[:terms, terms:]
     solved = np.linalg.solve(square, np.hstack([right, np.eye(len(square))]))
     if not np.isfinite(solved).all():
         raise np.linalg.LinAlgError("The points do not fix the curve.")
     return solved[:, 0], solved[:, 1:]
+
+
+def _triangle(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def leverage(inverse: Array, x: Array) -> Array:

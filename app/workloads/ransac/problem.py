@@ -76,7 +76,8 @@ class Problem:
     def _given_widths(self) -> Array | None:
         if self.method.weights is None or self.weights_name is None:
             return None
-        return self._raw_widths(slice(None)) / self._middle_width
+        with np.errstate(over="ignore"):
+            return np.clip(self._raw_widths(slice(None)) / self._middle_width, 1e-30, 1e30)
 
     @cached_property
     def widths(self) -> Array | None:

@@ -108,7 +108,9 @@ class RansacRun(Run[Snapshot]):
 
     def _fit_of(self, record: Record | None) -> Fit | None:
         if record != self._shown[0]:
-            fit = record and of_trial(self.problem, self.progress.recompute(record.trial)[1])
+            fit = (
+                of_trial(self.problem, self.progress.recompute(record.trial)[1]) if record else None
+            )
             self._shown = record, fit
         return self._shown[1]
 

@@ -9,7 +9,9 @@ from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud
 from app.workloads.ransac.polynomial import evaluate
 
-CHOICE_COST = 2.0  # in log-likelihood, for each thing that a model adds to plain 1/x or 1/x²
+# In log-likelihood, what a model must gain to be worth more than plain 1/x or 1/x². A floor taken
+# by chance spoils the low end of a calibration, so it costs most.
+CURVE_COST, FLOOR_COST = 1.5, 4.5
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Scatter:
 
     @property
     def cost(self) -> float:
-        return CHOICE_COST * (self.levels_off + (self.curve is not None))
+        return FLOOR_COST * self.levels_off + CURVE_COST * (self.curve is not None)
 
     def widths(self, raw_x: Array, scaled_x: Array) -> Array:
         sizes = np.abs(raw_x if self.curve is None else evaluate(self.curve, scaled_x))
@@ -73,6 +75,7 @@ def likelihoods(cloud: Cloud, band: Band, widths: Array, some: slice = slice(Non
     squares = np.minimum(residuals**2, 1e100) / widths**2
     least = (cloud.resolution / cloud.spread / 4) ** 2
     variance = np.median(squares[:, inside], axis=1, keepdims=True) / 0.455
+    most = 3 * variance  # beyond this it would describe some other band
     share = np.full_like(variance, min(inside.mean(), 0.95))
     for _ in range(6):  # expectation maximisation
         each = np.maximum(variance * widths**2, least)
@@ -82,6 +85,6 @@ def likelihoods(cloud: Cloud, band: Band, widths: Array, some: slice = slice(Non
         total = belief.sum(axis=1, keepdims=True)
         share = (total + 0.5) / (len(residuals) + 1)
         freedom = np.maximum(total - cloud.degree - 1, 0.5)
-        variance = (belief * squares).sum(axis=1, keepdims=True) / freedom
+        variance = np.minimum((belief * squares).sum(axis=1, keepdims=True) / freedom, most)
     found: Array = np.log(density).sum(axis=1)
     return found

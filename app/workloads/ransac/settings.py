@@ -17,7 +17,7 @@ WEIGHT_POWERS = {"1/x": 1, "1/x²": 2, "1/x2": 2, "1/x^2": 2, "1/x**2": 2}
 class Example(Settings):
     points: int = slider(2000, low=1, high=MOST_POINTS, log=True, help="Points to make up.")
     noise: float = slider(
-        25.0,
+        30.0,
         low=0.0,
         high=1000.0,
         span=(0.01, 1000.0),

@@ -30,7 +30,7 @@ class Ribbon:
 
 
 @dataclass(frozen=True)
-class Cloud:
+class InSight:
     """The points in sight: as dots, or if there are many, as an image of their density."""
 
     window: tuple[Span, Span]
@@ -59,7 +59,7 @@ class Picture:
     home: tuple[Span, Span]
     labels: tuple[str, str]
     short_x_label: str
-    cloud: Cloud
+    cloud: InSight
     forced: Pairs
     least_squares: Pairs
     plain_equation: str
