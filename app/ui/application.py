@@ -1,15 +1,14 @@
 """Starting Qt and the window."""
 
-import gc
 import signal
 import sys
 from pathlib import Path
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 import resources
+from app.ui.collector import Collector
 from app.ui.window import Window
 
 # A worker's Python keeps the GUI thread waiting this long, each time that Qt calls into Python.
@@ -18,11 +17,10 @@ SWITCH_SECONDS = 2e-4
 
 def open_window(file: Path | None = None) -> Window:
     sys.setswitchinterval(SWITCH_SECONDS)
+    collector = Collector()
     window = Window()
+    collector.setParent(window)
     window.setWindowIcon(QIcon(str(resources.FOLDER / "icons" / "kernelscope.svg")))
-    # Python collects on whichever thread allocates, and Qt's objects must die on their own.
-    gc.freeze()
-    window.collector = GarbageCollector()  # type: ignore[attr-defined]
     window.show()
     if file:
         window.documents.keeper.recover()

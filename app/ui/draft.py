@@ -40,7 +40,7 @@ class Draft(QObject):
         self.player = Player(workload, self)
         self.player.drawn.connect(self._accept)
         self.player.failed.connect(self._refuse)
-        self.player.start(Start(self.setup, None, preview=True), Start(self.setup, None))
+        self.player.start(Start(self.setup, None))
         self.player.set_playing(True)
 
     def set_values(self, values: Values) -> None:

@@ -109,7 +109,6 @@ class Heatmap(Plot):
         self.editable = editable
         self.image = Cells()
         self.colour_bar, self._overlay = ColourBar(), _Overlay()
-        self.item.layout.removeItem(self.item.getAxis("right"))
         self.item.layout.addItem(self.colour_bar, 2, 2)
         self.item.layout.setContentsMargins(8, 5, 4, 4)
         self.item.addItem(self.image)

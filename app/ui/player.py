@@ -30,6 +30,7 @@ class Player(QObject):
     playing_changed = Signal(bool)
     waiting = Signal(bool)  # a request is taking long
     _returned = Signal(object, object)
+    _warmed = Signal()
 
     def __init__(self, workload: AnyWorkload, parent: QObject) -> None:
         super().__init__(parent)
@@ -39,7 +40,9 @@ class Player(QObject):
         self.viewport: Callable[[], Viewport] = Viewport
         self._stage = Stage(workload)
         self._worker = ThreadPoolExecutor(1, thread_name_prefix=workload.name)
-        self._starts: list[Start] = []
+        self._warmer: ThreadPoolExecutor | None = None
+        self._warm = False
+        self._start: Start | None = None
         self._actions: list[Action] = []
         self._seek: float | None = None
         self._queries: list[Any] = []  # the newest alone
@@ -51,23 +54,24 @@ class Player(QObject):
         self._slow = QTimer(self, singleShot=True, interval=SLOW_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit(True))
         self._returned.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+        self._warmed.connect(self._take_over, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:
         """Whether the last frame shows all that has been asked for."""
-        return not (self._busy or self._wanted or self._queries or self._tasks)
+        return self._warm and not (self._busy or self._wanted or self._queries or self._tasks)
 
     @property
     def changing(self) -> bool:
         """Whether new settings or actions have yet to reach the run."""
-        return bool(self._starts or self._actions)
+        return bool(self._start or self._actions)
 
     @property
     def _wanted(self) -> bool:
         return self.changing or self._seek is not None or self._stale
 
-    def start(self, *starts: Start) -> None:
-        self._starts, self._actions, self._seek = list(starts), [], None
+    def start(self, start: Start) -> None:
+        self._start, self._actions, self._seek = start, [], None
         self._wake()
 
     def act(self, action: Action) -> None:
@@ -95,7 +99,7 @@ class Player(QObject):
         self.seek(math.inf)
 
     def set_playing(self, playing: bool) -> None:
-        if playing and self.frame and self.frame.at_end and not self._starts:
+        if playing and self.frame and self.frame.at_end and not self._start:
             self._seek = 0
         if playing != self.playing:
             self.playing, self._played_at = playing, time.perf_counter()
@@ -114,6 +118,18 @@ class Player(QObject):
     def close(self) -> None:
         self._closed = True
         self._worker.shutdown(cancel_futures=True)
+        if self._warmer:
+            self._warmer.shutdown()
+
+    def _warm_up(self) -> None:
+        """After the first frame, so that it does not slow that. The run will report any error."""
+        self._warmer = ThreadPoolExecutor(1, thread_name_prefix="compiling")
+        done = self._warmer.submit(guarded, self._stage.warm_up)
+        done.add_done_callback(lambda _: self._warmed.emit())
+
+    def _take_over(self) -> None:
+        self._warm = True
+        self.refresh()
 
     def _wake(self) -> None:
         if not self._busy:
@@ -136,15 +152,13 @@ class Player(QObject):
             self._timer.start(math.ceil(1000 * (self._asked_at + FRAME_SECONDS - now)))
 
     def _request(self, now: float, moving: bool) -> Request:
-        start = self._starts.pop(0) if self._starts else None
+        start, self._start = self._start, None
         share = 0.0
         if moving and not start:
             seconds = PACES[self.pace]
             share = min(max(now - self._played_at, 0), 0.25) / seconds if seconds else math.inf
         self._asked_at = self._played_at = now + (DRAG_SECONDS if start and start.step else 0)
         self._stale = False
-        if self._starts:  # a preview: the rest waits for the real run
-            return Request(self.viewport(), start)
         # One action at a time, so that a refusal does not take the others with it.
         actions, self._actions = tuple(self._actions[:1]), self._actions[1:]
         seek, self._seek = self._seek, None
@@ -163,12 +177,14 @@ class Player(QObject):
         self._slow.stop()
         self._busy = False
         self._timer.start(0)
+        if not self._warmer:
+            self._warm_up()
         if not isinstance(result := outcome.pop(), Exception):
             then(result)
             return
         if not isinstance(result, SHOWN_ERRORS):
             logging.getLogger(__name__).error("A run failed.", exc_info=result)
-        if not self._starts:
+        if not self._start:
             self._tasks.clear()
             self.set_playing(False)
             self.failed.emit(explain(result))
@@ -179,6 +195,6 @@ class Player(QObject):
             return
         self.frame = frame
         self._stale |= frame.behind
-        if frame.at_end and not self._starts and self._seek is None:
+        if frame.at_end and not self._start and self._seek is None:
             self.set_playing(False)
         self.drawn.emit(frame)

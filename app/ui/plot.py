@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QSizePolicy
 from app.ui import theme
 from app.ui.plot_items import Band as Band
 from app.ui.plot_items import Dots
-from app.ui.plot_parts import Axis, Header, Key, Mark
+from app.ui.plot_parts import Axis, Board, Header, Key, Mark
 
 Span = tuple[float, float]
 ARROWS: dict[int, tuple[int, int]] = {
@@ -23,7 +23,7 @@ ARROWS: dict[int, tuple[int, int]] = {
 
 
 class Plot(pg.GraphicsView):
-    """`item` is its PlotItem, `box` its ViewBox, and `x_axis` and `y_axis` its axes.
+    """`item` is its Board, `box` its ViewBox, and `x_axis` and `y_axis` its axes.
 
     With `zoom`, the wheel or + and − zoom, a drag or the arrows pan, and a double click or Home
     goes back. Positions in signals are the box's own: on a log axis, they are logarithms.
@@ -46,14 +46,8 @@ class Plot(pg.GraphicsView):
     ) -> None:
         super().__init__(background=theme.current().surface)
         self.header, self.x_axis, self.y_axis = Header(), Axis("bottom"), Axis("left")
-        axes = {"bottom": self.x_axis, "left": self.y_axis}
-        self.item = pg.PlotItem(axisItems=axes, viewBox=box, enableMenu=False)
-        self.box = self.item.getViewBox()
-        self.item.layout.removeItem(self.item.titleLabel)
-        self.item.layout.addItem(self.header, 0, 0, 1, 3)
-        self.item.layout.setRowMaximumHeight(0, 1000)
-        self.item.layout.setContentsMargins(8, 5, 10, 4)
-        self.item.hideButtons()
+        self.box = box or pg.ViewBox(enableMenu=False)
+        self.item = Board(self.header, self.box, self.x_axis, self.y_axis, (log_x, log_y))
         self.setCentralItem(self.item)
         self.setProperty("role", "picture")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -68,8 +62,6 @@ class Plot(pg.GraphicsView):
         self._pressed = QPointF()
         self.set_title(title)
         self.set_labels(x, y)
-        if log_x or log_y:
-            self.item.setLogMode(log_x, log_y)
 
     def sizeHint(self) -> QSize:
         return QSize(120, 100)  # equal for all, so that a layout's stretches decide

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
+from PySide6.QtWidgets import QGraphicsGridLayout
 
 from app.core.shading import BLANK, Scale
 from app.ui import theme
@@ -110,6 +111,7 @@ class Axis(pg.AxisItem):
         self._line = self._metrics.height()
         self._ticks: tuple[list[QLineF], list[tuple[QPointF, str]]] = [], []
         self.label.setFont(self._font)
+        self.textWidth = 20
 
     def set_label(self, text: str) -> None:
         self.setLabel(html.escape(text))
@@ -203,6 +205,39 @@ def _round_values(low: float, high: float, least: float) -> list[float]:
     power = 10.0 ** math.floor(math.log10(least))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
     return [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+class Board(pg.GraphicsWidget):
+    """Lays a plot out. pyqtgraph's PlotItem would also build a large menu, at 20 ms a plot."""
+
+    def __init__(
+        self, header: Header, box: Any, x_axis: Axis, y_axis: Axis, logs: tuple[bool, bool]
+    ) -> None:
+        super().__init__()
+        self._box, self._logs, self._axes = box, logs, {"bottom": x_axis, "left": y_axis}
+        self.layout = QGraphicsGridLayout(self)
+        self.layout.setContentsMargins(8, 5, 10, 4)
+        self.layout.setSpacing(0)
+        self.layout.addItem(header, 0, 0, 1, 3)
+        self.layout.addItem(y_axis, 2, 0)
+        self.layout.addItem(box, 2, 1)  # a colour bar may stand on its right
+        self.layout.addItem(x_axis, 3, 1)
+        self.layout.setRowStretchFactor(2, 1)
+        self.layout.setColumnStretchFactor(1, 1)
+        for axis, log in zip((x_axis, y_axis), logs, strict=True):
+            axis.logMode = log
+            axis.linkToView(box)
+
+    def addItem(self, item: Any, ignoreBounds: bool = False) -> None:
+        if any(self._logs) and hasattr(item, "setLogMode"):
+            item.setLogMode(*self._logs)
+        self._box.addItem(item, ignoreBounds)
+
+    def removeItem(self, item: Any) -> None:
+        self._box.removeItem(item)
+
+    def hideAxis(self, side: str) -> None:
+        self._axes[side].hide()
 
 
 class ColourBar(pg.GraphicsWidget):

@@ -23,7 +23,6 @@ class Start:
     using: str | None
     step: float = 0  # where to go at once, as far as a frame's time allows
     insist: bool = True  # on `using`, even where it cannot run
-    preview: bool = False  # the first picture alone, on the implementation that needs no compiling
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,9 @@ class Frame:
     setup: Setup
     fresh: bool  # the first of a new run, or the first after an action
     using: str
-    refusals: dict[str, str | None]  # for each implementation, why it cannot run this problem
+    refusals: dict[
+        str, str | None
+    ]  # for each implementation, why it cannot run. Empty while warming up.
     snapshot: Any
     step: int  # the one shown
     length: int
@@ -59,11 +60,24 @@ class Stage:
         self._refusals: dict[str, str | None] = {}
         self._position = 0.0  # the step shown, with the fraction that a slow pace has gathered
         self._goal: float | None = None
+        self._warm = self._standing_in = False
+
+    def warm_up(self) -> None:
+        """Find the GPU and compile, on another thread. Until then, the plainest one stands in."""
+        try:
+            self._workload.start(self._workload.preset())[0].advance_to(1)
+        finally:
+            self._warm = True
 
     def serve(self, request: Request) -> Frame | None:
         """If the new settings or an action are refused, the run stays as it was."""
         if request.start:
             self._start(request.start)
+        elif self._standing_in and self._warm and self._driver:
+            goal = self._position if self._goal is None else self._goal
+            self._standing_in = False
+            self._start(Start(self._setup, None))
+            self._goal = goal
         if self._driver is None:
             return None
         for action in request.actions:
@@ -81,12 +95,13 @@ class Stage:
         workload = self._workload
         problem = workload.make_problem(start.setup)
         chosen, refusals = workload.implementations[0], {}
-        if not start.preview:
+        standing_in = not (self._warm or start.using or chosen.refusal(problem))
+        if not standing_in:
             refusals = {each.name: each.refusal(problem) for each in workload.implementations}
             using = start.using if start.insist or not refusals.get(start.using or "") else None
             chosen = workload.choose(problem, using)
         self._driver = Driver(workload.run(problem, chosen), start.setup.actions)
-        self._refusals = refusals
+        self._refusals, self._standing_in = refusals, standing_in
         self._setup, self._using, self._goal = start.setup, chosen.name, None
         self._driver.advance_to(start.step, WORK_SECONDS)
         self._position = min(start.step, self._driver.run.step)

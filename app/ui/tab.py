@@ -64,7 +64,7 @@ class Tab(QWidget):
         self.no_gpu = label(role="muted", wrap=True)
         self._lesson: Lesson | None = None
         self._enlarged: tuple[Plot, QWidget] | None = None  # and what keeps its place
-        self._roomy = False
+        self._roomy, self._using = False, ""
         self._lay_out()
         self._connect()
         self._show_draft()
@@ -141,7 +141,8 @@ class Tab(QWidget):
         self.view.draw(frame.snapshot)
         self.transport.set_frame(frame)
         self.form.set_resolved(frame.resolved)
-        if frame.fresh and frame.refusals:
+        if frame.refusals and frame.using != self._using:
+            self._using = frame.using
             self.panel.set_using(frame.using)
 
     def _show_draft(self) -> None:

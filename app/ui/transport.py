@@ -111,9 +111,10 @@ class Transport(QWidget):
     def _list_implementations(self, frame: Frame) -> None:
         workload, picker = self._draft.workload, self.using
         running = workload.implementation(frame.using)
-        chosen = frame.refusals and not self._draft.using
+        auto = f"auto: {running.device.upper()} {running.name}"
+        auto = auto if frame.refusals else f"{running.name}, while compiling"
         picker.clear()
-        picker.addItem(f"auto: {running.device.upper()} {running.name}" if chosen else "auto", None)
+        picker.addItem("auto" if self._draft.using else auto, None)
         for row, each in enumerate(workload.implementations, 1):
             refusal = frame.refusals.get(each.name)
             picker.addItem(f"{each.device.upper()} {each.name}", each.name)
