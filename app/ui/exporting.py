@@ -18,7 +18,7 @@ from app.ui.animation import Recorder
 from app.ui.dialogs import PictureDialog, ask_to_save
 from app.ui.pictures import image_of, save_picture
 from app.ui.plot import Plot
-from app.ui.tab import Tab, view_of
+from app.ui.tab import Tab
 
 Say = Callable[[str], None]
 CLIPBOARD_DPI = 192
@@ -84,7 +84,7 @@ def _on_white(tab: Tab, plot: Plot, wanted: bool) -> Iterator[Plot]:
         yield plot
         return
     with theme.using(theme.LIGHT):
-        view = view_of(tab.draft.workload.name)
+        view = type(tab.view)()
         view.draw(tab.player.frame.snapshot)
         twin = next((each for each in view.findChildren(Plot) if each.title == plot.title), plot)
         if plot.user_zoomed:

@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from app.core.settings import AUTO, Control, spell
 from app.ui.labels import Line, label, tip
 
-NOTCHES = 400
+NOTCHES = 250
 
 
 class Slider(QSlider):

@@ -32,8 +32,8 @@ SIDE_WIDTH = 37  # in digits of the window's type
 PANEL_LINES = 11  # the timing panel's height in lines of type, while it shows the bars alone
 
 
-def view_of(name: str) -> View:
-    view: View = importlib.import_module(f"app.views.{name}").VIEW()
+def view_type(name: str) -> type[View]:
+    view: type[View] = importlib.import_module(f"app.views.{name}").VIEW
     return view
 
 
@@ -58,7 +58,7 @@ class Tab(QWidget):
     def __init__(self, draft: Draft, lab: Lab) -> None:
         super().__init__()
         self.draft, self.player, name = draft, draft.player, draft.workload.name
-        self.form, self.guide, self.view = Form(draft), Guide(name), view_of(name)
+        self.form, self.guide, self.view = Form(draft), Guide(name), view_type(name)()
         self.transport, self.panel = Transport(draft), TimingPanel(draft.workload, lab)
         self.error, self.notice = Strip("error"), Strip("card")
         self.no_gpu = label(role="muted", wrap=True)

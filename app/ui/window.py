@@ -32,7 +32,7 @@ from app.ui.draft import Draft
 from app.ui.keeping import preferences
 from app.ui.labels import Line, label
 from app.ui.menus import Menus
-from app.ui.tab import Tab
+from app.ui.tab import Tab, view_type
 from app.ui.timing.lab import Lab
 from gpu import runtime
 
@@ -69,7 +69,16 @@ class Window(QMainWindow):
         self.bar.currentChanged.connect(self._switch)
         self._switch()
         self.tab.transport.play.setFocus()
-        self._prober.submit(runtime.available).add_done_callback(lambda _: self._probed.emit())
+        once = Qt.ConnectionType.SingleShotConnection
+        self.tab.player.drawn.connect(lambda _: self._prober.submit(self._look_around), once)
+
+    def _look_around(self) -> None:
+        """Off the GUI thread, after the first picture: find the GPU, and load the other tabs."""
+        runtime.available()
+        self._probed.emit()
+        for name in NAMES:
+            workloads.load(name).preset()
+            view_type(name)
 
     def _lay_out(self) -> None:
         self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
