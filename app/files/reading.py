@@ -1,6 +1,7 @@
 """Opens a user's file as the kind of data that a tab can take."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,9 @@ def read(
     if kind != "picture" and "table" in kinds:
         return tables.read_table(source, options, found)
     if kind == "table" and "numbers" in kinds:
-        return as_numbers(tables.read_table(source, options, found))
+        options = options or TableOptions()
+        grid = replace(options, header_row=options.header_row or 0)  # 0,1,2 may be its first row
+        return as_numbers(tables.read_table(source, grid, found))
     name = tables.PASTED if isinstance(source, str) else source.name
     raise UserError(f"{name} is not {' or '.join(_WANTED[each] for each in kinds)}. Choose one.")
 

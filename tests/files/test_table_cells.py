@@ -37,6 +37,7 @@ def moment(*parts):
         "-Inf": -math.inf,
         "01:02:03.5": 3723.5,
         "1:30 PM": 48600,
+        "01:23.5": 83.5,
     }.items(),
 )
 def test_a_number_reads_in_any_usual_spelling(cell, value):
@@ -107,6 +108,7 @@ def test_a_clue_in_another_column_settles_the_decimal_mark(table_of):
         **dict.fromkeys(
             [
                 *("2025-04-23 13:05", "2025-04-23T13:05:00Z", "2025-04-23T15:35:00+02:30"),
+                *("2025-04-23 09:05 EDT", "Wed Apr 23 15:05:00 CEST 2025"),
                 *("4/23/2025 1:05:00 PM", "20250423T130500", "Wed, 23 Apr 2025 08:05:00 -0500"),
             ],
             (2025, 4, 23, 13, 5),

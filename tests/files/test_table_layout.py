@@ -103,6 +103,10 @@ def test_a_guessed_code_page_is_said_and_can_be_overruled(table_of):
         ("year,calls,cost\nyr,millions,francs\n1,2,3\n4,5,6\n7,8,9\n", ["year", "calls", "cost"]),
         ("In,In,Out\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", ["a", "b", "c"]),
         ("Time run\nt,v\n1,2\n3,4\n5,6\n", ["t", "v"]),
+        ("oops,2\n3,4\n5,6\n", ["column 1", "column 2"]),
+        ("1950,1951\n1951,1953\n1955,1959\n", ["column 1", "column 2"]),
+        ("t,v\n" + "week 4 of 2027,1\n" * 3, ["t", "v"]),
+        ("x,\ty\n1,\t2.5\n3,\t4.5\n5,\t6\n", ["x", "y"]),
         ("id,v\n#1,2\n#2,4\n#3,6\n", ["id", "v"]),
         ("grade,v\nAverage,2\nGood,4\nAverage,7\n", ["grade", "v"]),
     ],
@@ -126,6 +130,12 @@ def test_what_was_left_out_is_said(table_of):
 def test_a_row_of_sums_is_left_out_whatever_its_label(table_of):
     table = table_of("item,n,cost\na,1,2.5\nb,2,1\nc,4,3\nd,8,1\nYhteensä,15,7.5\n")
     assert cells_of(table.column("n")) == [1, 2, 4, 8]
+    assert table_of("x,y\n1,2\n2,4\n3,7\n4,9\n\n10,22\n").rows == 4
+
+
+def test_a_subtotal_among_the_rows_is_pointed_out(table_of):
+    table = table_of("item,n\na,1\nb,2\nSubtotal,3\nc,5\n")
+    assert table.notes == ('"item" marks row 3 as a total, but it was kept as data.',)
 
 
 @pytest.mark.parametrize("row", range(5))
@@ -191,6 +201,9 @@ def test_a_comma_that_may_be_part_of_a_number_is_asked_about(table_of, text, val
         (b" \n\n", "is empty"),
         (b"x,y\n", "no column of numbers"),
         (bytes(range(256)) * 9, "not (a table|text)"),
+        (b'{"x": [1,2,3], "y": [4,5,6]}', "is not a table"),
+        (b"id,town,people\n1,Bonn,336,817\n2,Ulm,126,329\n", "may be part of a number"),
+        (b"1,05\n2,5\n", "may be part of a number"),
         (b"x,y\n1,5,2,5\n2,5,3,5\n", "may be part of a number"),
         (b"1,2\n1,2\n1,2\n1,2,3\n" * 5, "--separator"),
         (b"x,y\n1," + b"a" * 200_000, "a cell of over"),

@@ -1,7 +1,8 @@
 """The one reader of tables, for every tab and command.
 
-A source (text, sheets) gives rows; layout finds the table among them; body gathers its cells;
-columns reads them as numbers, dates or text; conventions settles decimal mark and date order.
+A source (text, sheets) gives rows; layout and footer find the table among them; body gathers
+its cells; columns reads them as numbers, dates or text; conventions settles the decimal mark and
+the date order; assembly makes the Table.
 """
 
 from pathlib import Path

@@ -2,8 +2,9 @@
 
 import io
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,27 +19,26 @@ from app.files.tables.body import Body, listing
 from app.files.tables.columns import Draft, draft
 from app.files.tables.conventions import settle
 from app.files.tables.decoding import CODE_PAGES
-from app.files.tables.options import Findings, TableOptions, Unsettled
+from app.files.tables.footer import ends_in_sums, subtotal_rows
+from app.files.tables.options import Findings, TableOptions
 from app.files.tables.text import read_text
 from app.files.tables.words import Cells, narrow, quoted
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
 _NOTED_COLUMNS = 8
 
+Read = tuple[list[Column], list[str]]  # and the notes on how they were read
+
 
 def assemble(source: Path | str, options: TableOptions, found: Findings) -> Table:
     origin = Origin(name=PASTED) if isinstance(source, str) else arrays.origin_of(source)
     name = origin.name
     columns, notes = _columns(source, name, options, found)
-    found.doubts = {each.name: doubt for each, doubt in columns if doubt}
-    filled = tuple(each for each, _ in columns)
-    found.table = Table(origin=origin, columns=filled, notes=tuple(notes))
+    found.table = Table(origin=origin, columns=tuple(columns), notes=tuple(notes))
     return found.chosen(options)
 
 
-def _columns(
-    source: Path | str, name: str, options: TableOptions, found: Findings
-) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
+def _columns(source: Path | str, name: str, options: TableOptions, found: Findings) -> Read:
     if isinstance(source, str):
         pasted = io.BytesIO(source.encode(errors="replace"))
         body = read_text(pasted, name, replace(options, encoding=None), found)
@@ -46,7 +46,7 @@ def _columns(
     with source.open("rb") as stream:
         start = stream.peek(8)[:8]
         if start.startswith(b"\x93NUMPY") or source.suffix.lower() == arrays.SUFFIX:
-            return [(each, None) for each in _array_columns(arrays.read_array(source), name)], []
+            return _array_columns(arrays.read_array(source), name), []
         if start.startswith(_SPREADSHEETS):
             from app.files.tables.sheets import read_sheet
 
@@ -57,9 +57,7 @@ def _columns(
     return _understood(body, options, found)
 
 
-def _understood(
-    body: Body, options: TableOptions, found: Findings
-) -> tuple[list[tuple[Column, Unsettled | None]], list[str]]:
+def _understood(body: Body, options: TableOptions, found: Findings) -> Read:
     layout, notes = body.layout, body.close()
     if len(found.sheets) > 1 and not options.sheet:
         notes.insert(0, f'Read sheet "{found.sheet}", one of {len(found.sheets)}.')
@@ -69,29 +67,25 @@ def _understood(
     places = [n for n, stretches in enumerate(body.columns) if not all(map(_is_empty, stretches))]
     if not places:
         raise UserError(f"{body.name} has no rows of data.")
-    if empty := [title for n, title in enumerate(layout.names) if title and n not in places]:
-        notes.append(
-            f"Left out what has no values: {', '.join(map(quoted, empty[:_NOTED_COLUMNS]))}."
-        )
+    if empty := [
+        quoted(titles[n]) for n in sorted({*range(layout.width)} - {*places}) if titles[n]
+    ]:
+        notes.append(f"Left out what has no values: {', '.join(empty[:_NOTED_COLUMNS])}.")
+
     drafts: list[Draft] = []
     for place, title in zip(places, _unique([titles[n] for n in places]), strict=True):
         progress.report(0.9 + 0.1 * len(drafts) / len(places))
         drafts.append(draft(title, body.columns[place]))
     columns = []
-    for place, each, result in zip(
-        places, drafts, settle(drafts, body.name, options, found), strict=True
-    ):
-        doubt = result if isinstance(result, Unsettled) else None
-        column = each.as_text() if isinstance(result, Unsettled) else result
+    for place, column in zip(places, settle(drafts, body.name, options, found), strict=True):
         unit = column.unit or "".join(layout.units[place : place + 1])
         misfits = {row: cells[place] for row, cells in body.misfits.items() if cells[place:]}
-        columns.append((column.but(unit=unit, strays=column.strays | misfits), doubt))
-        if each.kind == "clock" and column.kind == "number":
-            notes.append(f'Read "{column.name}" as hours:minutes:seconds, in seconds.')
-    if _ends_in_sums([column for column, _ in columns]):
+        columns.append(column.but(unit=unit, strays=column.strays | misfits))
+    if ends_in_sums(columns):
         notes.append("Left out the last row, which holds the sums of the others.")
-        columns = [(_without_last_row(column), doubt) for column, doubt in columns]
-    return columns, notes + _stray_notes([column for column, _ in columns], body.misfits)
+        columns = list(map(_without_last_row, columns))
+    remarks = (_remarks(*each, body.misfits) for each in zip(columns, drafts, strict=True))
+    return columns, [*notes, *islice(chain.from_iterable(remarks), _NOTED_COLUMNS)]
 
 
 def _is_empty(cells: Cells) -> bool:
@@ -108,21 +102,6 @@ def _unique(titles: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _ends_in_sums(columns: Sequence[Column]) -> bool:
-    """A row of totals whose label is absent, or in a language that the reader does not know."""
-    numbers = [c.values for c in columns if c.kind == "number" and np.isfinite(c.values[-1])]
-    labels = [c for c in columns if c.kind == "text" or np.isnan(c.values[-1])]
-    if not labels or len(numbers) + len(labels) < len(columns) or len(columns[0].values) < 5:
-        return False
-    with np.errstate(all="ignore"):
-        return bool(numbers) and all(
-            np.count_nonzero(values[:-1] > 0) > 3
-            and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-9, atol=0)
-            and abs(values[-1]) > np.nanmax(values[:-1])
-            for values in numbers
-        )
-
-
 def _without_last_row(column: Column) -> Column:
     last = len(column.values) - 1
     return column.but(
@@ -132,13 +111,14 @@ def _without_last_row(column: Column) -> Column:
     )
 
 
-def _stray_notes(columns: Sequence[Column], misfits: Container[int]) -> list[str]:
-    notes = []
-    for column in columns:
-        if rows := [row for row in column.strays if row not in misfits]:
-            example = quoted(column.strays[rows[0]])
-            notes.append(f'"{column.name}" has no {column.kind} in {listing(rows)} ({example}).')
-    return notes[:_NOTED_COLUMNS]
+def _remarks(column: Column, source: Draft, misfits: Container[int]) -> Iterator[str]:
+    if rows := [row for row in column.strays if row not in misfits]:
+        example = quoted(column.strays[rows[0]])
+        yield f'"{column.name}" has no {column.kind} in {listing(rows)} ({example}).'
+    if source.kind == "clock" and column.kind == "number":
+        yield f'Read the times in "{column.name}" as seconds.'
+    if rows := subtotal_rows(column):
+        yield f'"{column.name}" marks {listing(rows)} as a total, but it was kept as data.'
 
 
 def _array_columns(array: Array, name: str) -> list[Column]:

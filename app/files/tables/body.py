@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from app.core.errors import UserError
 from app.core.wording import counted
 from app.files import limits
-from app.files.tables.layout import Layout, footer_start, is_blank
+from app.files.tables.footer import footer_start
 from app.files.tables.options import Findings, TableOptions, Unsettled
+from app.files.tables.roles import VALUE, Layout, is_blank, pattern_of
 from app.files.tables.words import Cells, Row, quoted, spelled
 
 _LISTED = 5
@@ -72,6 +73,8 @@ class Body:
             notes.append(f"Left out {lines} above the table, from {_quoted_row(titles[0])}.")
         if layout.header is None:
             notes.append("No header names the columns, so they are numbered.")
+        elif VALUE in pattern_of(layout.names):
+            notes.append(f"Read {_quoted_row(layout.names)} as the header.")
         if layout.units_row is not None:
             notes.append(f"Read {_quoted_row(head[layout.units_row])} as a row of units.")
         return notes

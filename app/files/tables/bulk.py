@@ -15,10 +15,10 @@ import pandas as pd
 
 from app.core.host import cores
 from app.core.packing import Array
-from app.files.tables.layout import COMMENT_MARKS, Layout, is_marked
 from app.files.tables.lines import count_of, with_stamps_joined
 from app.files.tables.numbers import number_form
 from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
+from app.files.tables.roles import COMMENT_MARKS, Layout, is_marked
 from app.files.tables.words import BREAK, Cells, Row, shape_of
 
 _GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]

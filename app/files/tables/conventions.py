@@ -15,8 +15,8 @@ from app.files.tables.words import quoted, spelled
 
 def settle(
     drafts: Sequence[Draft], name: str, options: TableOptions, found: Findings
-) -> list[Column | Unsettled]:
-    """Each draft as a column, or the question that it raises."""
+) -> list[Column]:
+    """Each draft as a column. One in doubt stays text, and its question goes into `found`."""
     proven = [_proven(draft) for draft in drafts]
     shown = {
         kind: {
@@ -24,9 +24,7 @@ def settle(
         }
         for kind in ("number", "date", "clock", "text")
     }
-    if found.decimal:
-        shown["number"].add(found.decimal)
-    results: list[Column | Unsettled] = []
+    results: list[Column] = []
     for draft, own in zip(drafts, proven, strict=True):
         if draft.kind == "text":
             results.append(draft.as_text())
@@ -38,7 +36,9 @@ def settle(
         convention = given or own or elsewhere or _customary(draft, found.separator)
         if convention and _differing(draft).size:
             setattr(found, "decimal" if draft.kind == "number" else "date_order", convention)
-        results.append(draft.settled(convention) if convention else _question(draft, name))
+        if not convention:
+            found.doubts[draft.name] = _question(draft, name)
+        results.append(draft.settled(convention) if convention else draft.as_text())
     return results
 
 

@@ -24,11 +24,16 @@ _MONTH_NAMES = (  # English, German, French and Spanish; any three first letters
     "november novembre noviembre",
     "december dezember décembre diciembre",
 )
+_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONES |= {"CET": 1, "CEST": 2}  # hours east of UTC
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _DAY = r"(?P<day>99?)(?:st|nd|rd|th|\.)?"
 _CLOCK = r"(?P<hour>9{1,4}):(?P<minute>99)(?::(?P<second>99)(?:[.,](?P<fraction>9{1,9})9*)?)?"
 _HALF = r"(?:\s?(?P<half>[ap])\.?m\.?)?"
-_ZONE = r"(?:\s?(?P<utc>z|utc|gmt))?(?:\s?(?P<east>[-+])(?P<hours>99):?(?P<minutes>99)?)?"
+_ZONE = (
+    rf"(?:\s?(?P<zone>z|utc|gmt|{'|'.join(_ZONES)}))?"
+    r"(?:\s?(?P<east>[-+])(?P<hours>99):?(?P<minutes>99)?)?"
+)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +)?"
 _TIME = rf"(?:(?:t|_|,?\s+|\sat\s){_CLOCK}{_HALF}{_ZONE})?"
 _DATES = [
@@ -44,6 +49,7 @@ _DATES = [
         rf"(?P<year>9999)[-/ ]{_NAME}[-/ ](?P<day>99?)",
     )
 ] + [
+    rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK}{_ZONE} (?P<year>9999)",  # as C's ctime prints it
     r"(?P<year>9999)[-/](?P<month>99)",
     r"(?P<month>99?)/(?P<year>9999)",
     rf"{_NAME}[- ](?P<year>9999)",
@@ -79,10 +85,11 @@ class TimeForm:
             clock += field("fraction") / 10 ** len(fraction)
         if east := found.get("east"):
             clock -= (field("hours") * 3600 + field("minutes") * 60) * (1 if east == "+" else -1)
+        clock -= 3600 * _ZONES.get((found.get("zone") or "").upper(), 0)
         if not dated:
             return Parsed(dict.fromkeys(DATE_ORDERS, clock), "s", verbatim=True)
 
-        verbatim = bool(east or found.get("utc")) or len(fraction or "") > 6
+        verbatim = bool(east or found.get("zone")) or len(fraction or "") > 6
         if "year" in found:
             midnight = _midnight(year("year"), field("month", self.month), field("day", 1))
             return Parsed(dict.fromkeys(DATE_ORDERS, midnight + clock), verbatim=verbatim)
@@ -126,9 +133,12 @@ def date_form(shape: str) -> TimeForm | None:
 
 @lru_cache(4096)
 def clock_form(shape: str) -> TimeForm | None:
-    """A time of day, or a duration: hours:minutes, with or without seconds."""
-    match = _matched(_CLOCK + _HALF, shape) if ":" in shape[:LONGEST_VALUE] else None
-    return TimeForm(match) if match and len(shape) <= LONGEST_VALUE else None
+    """A time of day, or a duration. 1:30 is hours and minutes, and 1:30.5 minutes and seconds."""
+    if ":" not in shape or len(shape) > LONGEST_VALUE:
+        return None
+    lap = r"(?P<minute>99?):(?P<second>99)[.,](?P<fraction>9{1,9})"
+    match = _matched(_CLOCK + _HALF, shape) or _matched(lap, shape)
+    return TimeForm(match) if match else None
 
 
 def spell_dates(seconds: Array) -> list[str]:

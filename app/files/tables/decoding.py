@@ -10,6 +10,7 @@ from app.files.tables.options import Findings, TableOptions, Unsettled
 # A few column names seldom tell code pages apart, so the earlier one wins a tie.
 CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_DOCUMENT = re.compile(rb'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<(\?xml|!doctype|html|table)|%PDF-)')
 _SAMPLE_BYTES = 4096
 
 
@@ -25,7 +26,7 @@ def as_utf8(content: bytes, name: str, options: TableOptions, found: Findings) -
                 "encoding",
                 "Save it as CSV or .xlsx, or name its encoding with --encoding.",
             ) from None
-    if _is_binary(content):
+    if _is_foreign(content):
         raise UserError(f"{name} is not a table. Save it as CSV, text, .xlsx, .xls, .ods or .npy.")
     if b"\0" in content:
         content = content.replace(b"\0", b"")
@@ -57,7 +58,7 @@ def _encoding(content: bytes) -> str:
 
 def is_plain(block: bytes) -> bool:
     """Whether `as_utf8` would leave these lines as they are."""
-    if b"\0" in block or b"\x1a" in block[-1:] or _is_binary(block):
+    if b"\0" in block or b"\x1a" in block[-1:] or _is_foreign(block):
         return False
     return _is_utf8(block) and not _has_lone_return(block)
 
@@ -66,8 +67,10 @@ def _has_lone_return(content: bytes) -> bool:
     return b"\r" in content and re.search(rb"\r[^\n]", content) is not None
 
 
-def _is_binary(content: bytes) -> bool:
-    return len(re.findall(rb"[\x01-\x08\x0e-\x19]", content[:_SAMPLE_BYTES])) > 8
+def _is_foreign(content: bytes) -> bool:
+    """Binary, or a document whose commas would pass for separators: JSON, HTML, XML or PDF."""
+    start = content[:_SAMPLE_BYTES]
+    return bool(_DOCUMENT.match(start)) or len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > 8
 
 
 def _is_utf8(content: bytes) -> bool:

@@ -1,114 +1,28 @@
-"""Where the table lies among a file's rows: titles, header, units, data and footer."""
+"""Where a table starts among a file's first rows, and which rows name its columns."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import Enum, auto
-from functools import lru_cache
+from dataclasses import replace
 from itertools import pairwise
 
-from app.files.tables.dates import clock_form, date_form
-from app.files.tables.numbers import number_form
-from app.files.tables.words import BREAK, NO_VALUE, UNIT, Row, shape_of, spelled
+from app.files.tables.roles import (
+    EMPTY,
+    VALUE,
+    WORD,
+    Layout,
+    Role,
+    is_marked,
+    is_remark,
+    may_be_data,
+    pattern_of,
+)
+from app.files.tables.words import UNIT, Row, spelled
 
-EMPTY, MISSING, VALUE, WORD = " ?9a"  # a row's pattern has one of these for each cell
-COMMENT_MARKS = ("#", "%", "//")
 _HEADER_MARK = re.compile(r"(#+|//)(?! ?of ) ?")
-_RULE = re.compile(r"[-=_+:| ]*(---|===|___)[-=_+:| ]*|```\w*")
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|{UNIT}|.*[°²³^].*|-|(?i:units?|count|none|[ymdhs]+[-/:.][-/:. ymdhs]+)"
 )
-_TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum|mean|average|avg|median|summe|gesamt|mittelwert|合计|合計)"
-    r"( ?\(.*\))?:?",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(r"(min(imum)?|max(imum)?|count|n|sd|st(d|\.)? ?(dev)?\.?):?", re.IGNORECASE)
-
-
-@lru_cache(4096)
-def _kind(shape: str) -> str:
-    if shape.lower() in NO_VALUE:
-        return MISSING if shape else EMPTY
-    return VALUE if number_form(shape) or date_form(shape) or clock_form(shape) else WORD
-
-
-def pattern_of(row: Row) -> str:
-    shapes = shape_of(BREAK.join(map(spelled, row))).split(BREAK)
-    return "".join(map(_kind, shapes))
-
-
-def is_blank(row: Row) -> bool:
-    return all(cell == "" for cell in row)
-
-
-def is_marked(row: Row) -> bool:
-    """Whether the row starts as a comment does. #N/A does not."""
-    first = row[0] if row else ""
-    return isinstance(first, str) and first.startswith(COMMENT_MARKS) and _kind(first) == WORD
-
-
-class Role(Enum):
-    BLANK = auto()
-    COMMENT = auto()  # or a ruled line
-    DATA = auto()
-    MIXED = auto()  # as wide as the data, with words or gaps in place of values
-    NAMES = auto()
-    OTHER = auto()
-
-
-@dataclass(frozen=True)
-class Layout:
-    width: int
-    valued: tuple[int, ...]  # the columns of numbers or dates
-    used: tuple[int, ...]  # the columns that hold anything
-    spaced: bool  # cells are parted by spaces, so an empty one leaves no trace
-    start: int = 0  # the first row of data, from 0
-    header: int | None = None
-    names: tuple[str, ...] = ()
-    units_row: int | None = None
-    units: tuple[str, ...] = ()
-    airy: bool = False  # blank lines are too common to part two tables
-
-    def is_comment(self, row: Row) -> bool:
-        if is_marked(row):  # "#12" and "#ff0000" may be data
-            first = str(row[0])
-            return (
-                len(row) != self.width
-                or first.lstrip("#%/")[:1] in ("", " ")
-                or (0 in self.valued or VALUE not in pattern_of(row))
-            )
-        return _RULE.fullmatch(" ".join(map(spelled, row)).strip()) is not None
-
-    def role(self, row: Row, pattern: str | None = None) -> Role:
-        pattern = pattern or pattern_of(row)
-        if not pattern.strip():
-            return Role.BLANK
-        padded = pattern.ljust(self.width)
-        kinds = [padded[column] for column in self.valued]
-        if (VALUE not in kinds or pattern[0] == WORD) and self.is_comment(row):
-            return Role.COMMENT
-        fits = len(pattern) >= self.width and not pattern[self.width :].strip()
-        if VALUE in kinds:
-            return (Role.MIXED if WORD in kinds else Role.DATA) if fits else Role.OTHER
-        if WORD not in kinds:
-            return Role.MIXED if fits and MISSING in kinds else Role.OTHER
-        named = sum(padded[column] != EMPTY for column in self.used)
-        corner = padded[self.used[0]] == EMPTY  # above row labels
-        return Role.NAMES if 2 * (named + corner) > len(self.used) else Role.OTHER
-
-    def holds_values(self, row: Row) -> bool:
-        return VALUE in pattern_of(row) and not self.is_comment(row)
-
-    def starts_another(self, row: Row) -> bool:
-        """Whether `row`, which follows a blank line, is the header of another table."""
-        return (
-            not self.airy
-            and self.role(row) is Role.NAMES
-            and pattern_of(row).count(WORD) >= len(self.used) - 1
-            and [name for name in self.names if name] != [cell for cell in row if cell != ""]
-        )
 
 
 def find_layout(rows: Sequence[Row], spaced: bool, header_row: int | None) -> Layout | None:
@@ -188,8 +102,8 @@ def _with_header(layout: Layout, rows: Sequence[Row], roles: Sequence[Role], fir
     """Looks upwards from `first`, a clean row of data."""
     above = [index for index in range(first) if roles[index] not in (Role.BLANK, Role.COMMENT)]
     start = first
-    while above and _may_be_data(rows[above[-1]], roles[above[-1]], layout):
-        if _is_remark(rows[above[-1]]):
+    while above and may_be_data(rows[above[-1]], roles[above[-1]], layout):
+        if is_remark(rows[above[-1]]):
             break
         start = above.pop()
     if len(above) > 1 and roles[above[-2]] is Role.NAMES:
@@ -205,25 +119,13 @@ def _with_header(layout: Layout, rows: Sequence[Row], roles: Sequence[Role], fir
         names = _names(rows[index], layout)
         if is_marked(rows[index]) and len(names) == layout.width and VALUE not in pattern_of(names):
             return _headed(layout, rows, index, None)
-    worded = start < first and WORD in pattern_of(rows[first - 1])
-    if worded and roles[first - 1] is Role.MIXED and (start == first - 1 or len(layout.used) > 2):
-        return _headed(layout, rows, first - 1, None)  # such as "wavelength,400,500"
+    if start < first and roles[first - 1] is Role.MIXED and _heads_with_numbers(rows[first - 1]):
+        return _headed(layout, rows, first - 1, None)
     if _counts_columns(rows[first : first + 4], layout):
         return _headed(layout, rows, first, None)
-    while start < first and WORD in pattern_of(rows[start]):
+    while start < first and (roles[start] is Role.BLANK or Role.BLANK in roles[start:first]):
         start += 1
     return replace(layout, start=start)
-
-
-def _may_be_data(row: Row, role: Role, layout: Layout) -> bool:
-    pattern = pattern_of(row)
-    if role is Role.MIXED:
-        return True
-    if role is not Role.OTHER:
-        return False
-    kinds = {pattern[column] for column in layout.valued if column < len(pattern)}
-    full = len(pattern) == layout.width and EMPTY not in (pattern[0], pattern[layout.used[-1]])
-    return WORD not in kinds and (VALUE in kinds or full)
 
 
 def _titles_columns(row: Row, layout: Layout) -> bool:
@@ -247,6 +149,15 @@ def _heads(upper: Row, lower: Row, layout: Layout) -> bool:
     return not layout.spaced and (len(names) > 2 or len(below) < len(names))
 
 
+def _heads_with_numbers(row: Row) -> bool:
+    """Whether a row of words and numbers is like "time,400,500", not data with a stray in it."""
+    pattern = pattern_of(row).strip()
+    numbers = [float(cell) for cell in map(spelled, row) if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+    rising = len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
+    labelled = pattern.count(WORD) > pattern.count(VALUE)
+    return WORD in pattern and (labelled or (rising and WORD not in pattern.lstrip(WORD)))
+
+
 def _counts_columns(rows: Sequence[Row], layout: Layout) -> bool:
     """Whether the first row is a header of years, or the 0, 1, 2 of a frame with no names."""
 
@@ -260,9 +171,12 @@ def _counts_columns(rows: Sequence[Row], layout: Layout) -> bool:
     if not first or len(rows) < 2 or any(map(counting, rows[1:])):
         return False
     fractions = all("." in spelled(cell) for row in rows[1:] for cell in row[1:])
-    return 1800 < first[0] < 2200 or (
-        first[0] == 0 and (rows[0][0] == "" or (len(first) > 2 and fractions))
+    if first[0] == 0:
+        return rows[0][0] == "" or (len(first) > 2 and fractions)
+    years_below = all(
+        re.fullmatch(r"(18|19|20|21)\d\d", spelled(row[-1])) for row in rows[1:] if row
     )
+    return 1800 < first[0] < 2200 and not years_below
 
 
 def _names(row: Row, layout: Layout) -> list[str]:
@@ -311,54 +225,10 @@ def _headed(layout: Layout, rows: Sequence[Row], header: int, units_row: int | N
 
 
 def _has_row_labels(rows: Sequence[Row], layout: Layout) -> bool:
-    firsts = [spelled(row[0]) for row in rows if row]
+    """Whether the cell that has no name is the first, rather than a part of a split number."""
+    rows = [row for row in rows if row]
+    firsts = [spelled(row[0]) for row in rows]
     counted = firsts in ([str(n + base) for n in range(len(firsts))] for base in (0, 1))
-    return (
-        layout.width - 1 in layout.used and layout.width > 2 and (counted or 0 not in layout.valued)
-    )
-
-
-def footer_start(rows: Sequence[Row], layout: Layout) -> int:
-    """Where the totals and remarks at the end of `rows` begin."""
-    end, totals = len(rows), False
-    while end:
-        row = rows[end - 1]
-        total = _is_labelled(row, _TOTAL) and not _recurs(row, rows[: end - 1])
-        beside_total = totals or any(_is_labelled(r, _TOTAL) for r in rows[max(0, end - 5) : end])
-        if layout.role(row) is Role.DATA and not (
-            total or (beside_total and _is_labelled(row, _STATISTIC))
-        ):
-            break
-        end, totals = end - 1, totals or total
-    # Damaged rows that follow the data directly are data, and will be listed as skipped.
-    for row in rows[end:]:
-        role = layout.role(row)
-        if role is Role.BLANK and layout.airy:
-            end += 1
-            continue
-        remark = _is_labelled(row, _TOTAL) or _is_labelled(row, _STATISTIC) or _is_remark(row)
-        lone_stray = role is Role.NAMES and len(layout.valued) == 1 < len(layout.used) == len(row)
-        started = role is Role.OTHER and pattern_of(row)[0] == VALUE and not layout.spaced
-        if remark or not (lone_stray or started or _may_be_data(row, role, layout)):
-            break
-        end += 1
-    return end
-
-
-def _is_remark(row: Row) -> bool:
-    """Such as "Exported: 2024-05-01"."""
-    return WORD in pattern_of(row[:1]) and f"{row[0]} ".find(": ") > 0
-
-
-def _label(row: Row) -> str:
-    return next((c for c in row if isinstance(c, str) and _kind(shape_of(c)) == WORD), "")
-
-
-def _is_labelled(row: Row, labels: re.Pattern[str]) -> bool:
-    return labels.fullmatch(_label(row)) is not None
-
-
-def _recurs(row: Row, earlier: Sequence[Row]) -> bool:
-    """Whether the row's label is one of a column's ordinary values, as "Average" may be."""
-    label = _label(row)
-    return "total" not in label.lower() and any(label in other for other in earlier[-200:])
+    split = all(re.fullmatch(r"\d{3}(\.\d+)?", spelled(row[-1])) for row in rows)
+    even = {len(row) for row in rows} == {layout.used[-1] + 1} and layout.width > 2
+    return even and (layout.spaced or not split) and (counted or 0 not in layout.valued)

@@ -16,7 +16,7 @@ _GAPS = " \u00a0\u202f\u2009'’"
 _NUMBER = re.compile(
     rf"\s*'?(?P<bracket>\()?(?P<sign>[{_MINUS}+])?(?:(?P<currency>[{CURRENCIES}])\s*)?"
     rf"(?P<inner>[{_MINUS}])?(?:(?P<infinite>(?i:inf|infinity)|∞)|"
-    rf"(?P<digits>[.,]?9(?:[9.,{_GAPS}]*9)?[.,]?)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-−+]?9{{1,3}}))?)"
+    rf"(?P<digits>[.,]?9(?:[9.,{_GAPS}]*9)?\.?)(?:(?:[eE]|[dD](?=[-+]))(?P<power>[-−+]?9{{1,3}}))?)"
     rf"(?P<after>-)?(?:\s*(?P<unit>{UNIT}))?(?(bracket)\))\s*"
 )
 _DIGITS = {

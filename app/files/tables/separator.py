@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
-from app.files.tables.layout import VALUE, WORD, Layout, find_layout, is_marked, pattern_of
+from app.files.tables.layout import find_layout
 from app.files.tables.lines import rows_of
 from app.files.tables.numbers import number_form
 from app.files.tables.options import SEPARATORS, TableOptions, Unsettled
+from app.files.tables.roles import VALUE, WORD, Layout, is_marked, pattern_of
 from app.files.tables.words import Row, quoted, shape_of
 
 _CLEAR_LEAD = 1.1
@@ -36,7 +37,9 @@ class Trial:
         """Whether nearly every row is as wide as the table, with no part of a number as a word."""
         assert self.layout
         rows = [row for row in self.head[self.layout.start :] if any(row) and not is_marked(row)]
-        piece = re.compile(r"[-+.,;|\d\s]+$" if self.separator != "comma" else r"\d|.*\s-?\d+,?$")
+        # A header of several words in every cell may be a title that happens to hold a comma.
+        titular = self.separator == "comma" and all(" " in name for name in self.layout.names)
+        piece = re.compile(r"\d|.*\s-?\d+$" if titular else r"[-+.,;|\d\s]+$")
         tidy = sum(
             len(row) == self.layout.width
             and not any(
@@ -51,6 +54,8 @@ class Trial:
         """`other` was tried first, and so wins a tie."""
         if not self.layout or not other.layout:
             return bool(self.layout)
+        if self.separator == "none":  # any two whole numbers read as one, if a comma parts them
+            return self.digits > 1.5 * other.digits and not other.headed
         if self.digits > _CLEAR_LEAD * other.digits:
             # Spaces find numbers within names too, such as the 66 of "route 66".
             return self.headed or not (self.layout.spaced and other.headed and other.tidy)
@@ -109,15 +114,17 @@ def _refuse_split_numbers(head: list[Row], layout: Layout, name: str) -> None:
     rows = [list(map(str, row)) for row in head[layout.start :] if len(row) == layout.width]
     above = head[layout.start - 1] if layout.start else ()
     forms = [number_form(shape_of(",".join(row))) for row in rows]
-    thousands = all(form and "point" in form.decimals for form in forms)
-    decimals = (
+    fraction = any(re.fullmatch(r"0\d+", row[-1]) for row in rows)  # as in 1,05
+    one_number = all(form and ("point" in form.decimals or fraction) for form in forms)
+    too_many = (
         0 < len(above) <= layout.used[-1] < 2 * len(above)
         and not is_marked(above)
         and len(layout.names) < layout.width
-        and not any("." in cell for row in rows for cell in row)
-        and any(row[layout.used[-1]].isdecimal() for row in rows)
+        and len(above) < layout.width
+        and any(re.fullmatch(r"\d+|\d{3}\.\d+", row[layout.used[-1]]) for row in rows)
+        and (layout.header is not None or not any("." in cell for row in rows for cell in row))
     )
-    if rows and layout.width > 1 and (decimals or (thousands and layout.header is None)):
+    if rows and layout.width > 1 and (too_many or (one_number and layout.header is None)):
         raise Unsettled(
             f"{name}: a comma in {quoted(','.join(rows[0]))} may be part of a number.",
             "separator",

@@ -32,6 +32,7 @@ UNIT = (
     r"[²³]?(?:/[^\W\d]{1,4}[²³]?)?"
 )
 
+_STEP_WORDS = 50_000
 _NINES = bytes.maketrans(b"012345678", b"999999999")
 _FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 
@@ -57,11 +58,14 @@ def quoted(text: str) -> str:
 
 def distinct(words: Sequence[str]) -> tuple[list[str], Array]:
     """The different words in order of appearance, and each word's index among them."""
-    places = dict.fromkeys(words, 0)
-    if len(places) == len(words):
-        return list(words), np.arange(len(words), dtype=np.int32)
-    places.update(zip(places, range(len(places)), strict=True))
-    return list(places), np.fromiter(map(places.__getitem__, words), np.int32, len(words))
+    firsts: dict[str, int] = {}
+    first_places = np.empty(len(words), np.int64)
+    for start in range(0, len(words), _STEP_WORDS):  # in steps, so that other threads get a turn
+        some = words[start : start + _STEP_WORDS]
+        found = map(firsts.setdefault, some, range(start, len(words)))
+        first_places[start : start + len(some)] = np.fromiter(found, np.int64, len(some))
+    is_new = first_places == np.arange(len(words))
+    return list(firsts), (np.cumsum(is_new) - 1)[first_places]
 
 
 def by_shape(
