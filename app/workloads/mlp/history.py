@@ -50,8 +50,8 @@ class History:
             return math.nan
         return mean_square(network.predict(self._problem.task, weights, rows), rows.y)
 
-    def read(self, step: int, weights: Array, gradient: Array) -> float:
-        """Take a reading, and return the validation loss."""
+    def read(self, step: int, weights: Array, gradient: Array) -> tuple[float, float]:
+        """Take a reading, and return the training and validation losses."""
         problem = self._problem
         parts = *problem.task.layers(weights)[:2], *problem.task.layers(gradient)[:2]
         samples = self.training, self.test, problem.validation
@@ -64,7 +64,7 @@ class History:
             self._readings = np.concatenate([self._readings, np.empty_like(self._readings)])
         self._readings[self._count] = step, *losses, *norms
         self._count += 1
-        return losses[2]
+        return losses[0], losses[2]
 
     def forget_from(self, step: int) -> None:
         self._count = int(np.searchsorted(self._readings[: self._count, 0], step))

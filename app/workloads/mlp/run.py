@@ -22,6 +22,9 @@ from app.workloads.mlp.snapshot import Focus, Snapshot
 from app.workloads.mlp.timeline import Timeline
 
 JUDGED_READINGS, PIXELS_PER_READING = 1000, 4  # of the whole view, of which a curve has a quarter
+# A few validation rows can favour a step by luck: one of the first swings, or an overfitted one.
+# So nothing is kept from the first steps, and the lead of the training loss counts against a step.
+SETTLING_STEPS, GAP_WEIGHT = 256, 0.1
 
 
 class TrainingRun(Run[Snapshot]):
@@ -30,7 +33,7 @@ class TrainingRun(Run[Snapshot]):
         self._identity = object()
         self._timeline = Timeline(problem.task, cast(Trainer, implementation.prepare(problem)))
         self._history = History(problem)
-        self._best = math.inf, 0, problem.task.start  # validation loss, step and state
+        self._best = math.inf, 0, problem.task.start  # score, step and state
         self._read()
 
     @property
@@ -60,9 +63,10 @@ class TrainingRun(Run[Snapshot]):
 
     def _read(self) -> None:
         state = self._timeline.state
-        validation_loss = self._history.read(self.step, state[0], self._timeline.gradient)
-        if validation_loss < self._best[0]:
-            self._best = validation_loss, self.step, state
+        training, validation = self._history.read(self.step, state[0], self._timeline.gradient)
+        score = validation + GAP_WEIGHT * max(validation - training, 0)
+        if score < (self._best[0] if self.step > SETTLING_STEPS else math.inf):
+            self._best = score, self.step, state
 
     def apply(self, action: Action) -> None:
         if action.kind != SET:
