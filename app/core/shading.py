@@ -32,7 +32,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Shade:
-    levels: Array  # uint8, (rows, columns), or (rows, columns, 3) for a picture in colour
+    levels: Array  # uint8, (rows, columns), with a last axis of RGB or RGBA for a picture
     shape: tuple[int, int]  # of the whole matrix
     region: Region  # the part that `levels` covers
     low: float

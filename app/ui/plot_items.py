@@ -131,7 +131,8 @@ class Cells(pg.GraphicsObject):
     def set_levels(self, levels: Array, scale: Scale, area: QRectF) -> None:
         self._levels = np.ascontiguousarray(levels)  # the image borrows its memory
         formats = QImage.Format
-        kind = formats.Format_Indexed8 if levels.ndim == 2 else formats.Format_RGB888
+        in_colour = formats.Format_RGB888 if levels.shape[-1] == 3 else formats.Format_RGBA8888
+        kind = formats.Format_Indexed8 if levels.ndim == 2 else in_colour
         self._image = pg.functions.ndarray_to_qimage(self._levels, kind)
         if levels.ndim == 2:
             self._image.setColorTable(_packed_colours(scale, theme.current()))
