@@ -1,9 +1,9 @@
 """The flags of the table reader, for every command that takes a table."""
 
-import time
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
+from time import monotonic
 from typing import Any
 
 import click
@@ -75,7 +75,7 @@ class _Teller:
         self.share, self.said = 1.0, 0.0
 
     def __call__(self, share: float) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if share < self.share:  # another file has begun
             self.said = now
         self.share = share

@@ -116,7 +116,10 @@ class Form(QWidget):
             self.about.setText(self._draft.workload.presets[name].about)
             self.presets.setPlaceholderText(f"{name}, changed")
         elif values is None:
-            self.about.clear()
+            inputs = self._draft.setup.inputs.values()
+            notes = [note for data in inputs if isinstance(data, Table) for note in data.notes]
+            more = [f"({len(notes) - 3} more.)"] if len(notes) > 3 else []
+            self.about.setText(" ".join([*notes[:3], *more]))  # what the reader left out
             self.presets.setPlaceholderText("your data")
         self.about.setVisible(bool(self.about.text()))
         self.presets.setCurrentIndex(self.presets.findText(name or ""))

@@ -81,7 +81,7 @@ def _understood(body: Body, options: TableOptions, found: Findings) -> Read:
         unit = column.unit or "".join(layout.units[place : place + 1])
         misfits = {row: cells[place] for row, cells in body.misfits.items() if cells[place:]}
         columns.append(column.but(unit=unit, strays=column.strays | misfits))
-    if ends_in_sums(columns):
+    if layout.header is not None and ends_in_sums(columns):
         notes.append("Left out the last row, which holds the sums of the others.")
         columns = list(map(_without_last_row, columns))
     remarks = (_remarks(*each, body.misfits) for each in zip(columns, drafts, strict=True))

@@ -100,8 +100,8 @@ class BulkReader:
             return columns
         # pandas pads a short row, and takes a row of bare separators for one of missing values.
         rows, width = len(frame), len(columns)
-        cells = len(block.split()) if self.layout.spaced else count_of(self.delimiter, block) + rows
-        if cells != rows * width:
+        held = len(block.split()) if self.layout.spaced else count_of(self.delimiter, block) + rows
+        if held != rows * width:
             return None
         if np.logical_and.reduce([empty, *map(_empty, columns[:-1])]).any():
             bare = rb'(?m)^[%b \t\r"]*\n' % re.escape(self.delimiter)
