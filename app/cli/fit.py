@@ -23,9 +23,7 @@ from app.workloads.ransac.results import FORMULA_SUFFIXES, TABLE_SUFFIXES, Resul
 from app.workloads.ransac.settings import Method
 from app.workloads.ransac.workload import TABLE
 
-# Tests of a point against a curve, under which the search is over before ...
-NUMBA_PAYS = 3e8  # ... Numba has loaded
-GPU_PAYS = 2e11  # ... a GPU has started
+GPU_PAYS = 2e11  # tests of a point against a curve. With fewer, it is over before a GPU starts.
 
 
 @click.command("fit")
@@ -67,8 +65,6 @@ def command(
     for note in [*(table.notes if isinstance(table, Table) else ()), *notes(problem)]:
         say(note)
 
-    if not using and problem.expected_tests < NUMBA_PAYS:
-        using = "numpy"
     implementation = WORKLOAD.choose(problem, using, gpu=problem.expected_tests > GPU_PAYS)
     run = WORKLOAD.run(problem, implementation)
     Driver(run).finish()
@@ -105,7 +101,8 @@ def _report(result: Result, using: str) -> list[str]:
     pairs = zip(problem.frame.raw(fit.curve), fit.standard_errors(raw=True), strict=True)
     for power, (value, error) in enumerate(pairs):
         doubt = "unknown" if math.isnan(error) else f"{error:.3g}"
-        lines.append(f"  {formula.term_name(power):<10}{value:>18.10g}{doubt:>18}")
+        term = {0: "constant", 1: "x"}.get(power, f"x**{power}")
+        lines.append(f"  {term:<10}{value:>18.10g}{doubt:>18}")
     return [
         *lines,
         "",

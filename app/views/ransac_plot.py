@@ -75,7 +75,11 @@ class FitPlot(Plot):
         cloud, colours = picture.cloud, theme.current()
         self.set_range(*picture.home)
         self.set_labels(*picture.labels)
-        hidden = f" ({cloud.hidden:,} out of sight)" if cloud.hidden else ""
+        hidden = (
+            f" ({cloud.hidden:,} out of sight)"
+            if cloud.hidden and cloud.window == picture.home
+            else ""
+        )
         self.set_title(("Fitted curve" if final else "Best curve so far") + hidden)
         few = len(cloud.inliers[0]) + len(cloud.outliers[0]) < FEW
         self.inliers.setData(*cloud.inliers, symbolSize=8 if few else 4.5)

@@ -193,7 +193,7 @@ def test_the_mask_and_the_residuals_belong_to_the_final_curve(values):
     widths = np.sqrt(x / 10) if "weights" in values else np.ones(len(x))
     residuals = y - np.polyval(problem.frame.raw(fit.curve)[::-1], x)
     np.testing.assert_allclose(fit.residuals, residuals, atol=1e-8)
-    np.testing.assert_allclose(problem.widths_at(x), widths, rtol=1e-4)
+    np.testing.assert_allclose(problem.widths_at(x), widths, rtol=2e-3)
     np.testing.assert_array_equal(inside, abs(residuals) < problem.tolerance * problem.widths_at(x))
     wanted, covariance = np.polyfit(x[inside], y[inside], 2, w=1 / widths[inside], cov=True)
     np.testing.assert_allclose(fit.at(x), np.polyval(wanted, x), atol=0.01)

@@ -162,6 +162,15 @@ def test_the_trial_limit_says_how_sure_the_search_is(kernelscope):
     assert json.loads(outcome.out)["confidence"] < 0.999
 
 
+def test_a_few_rounded_values_in_line_do_not_meet_a_hopeless_tolerance(kernelscope, tmp_path):
+    table = write(
+        tmp_path / "whole.csv", x=range(12), y=[0, 2, 4, 9, 5, 13, 10, 17, 13, 21, 17, 25]
+    )
+    outcome = kernelscope("fit", table, "--degree", 1, "--tolerance", 1e-9)
+    assert outcome.code == 2
+    assert "far below the data's scatter" in outcome.err
+
+
 def test_the_sample_file_gives_its_planted_outliers(kernelscope):
     result = kernelscope("fit", SPEEDS, "--using", "numba-skip", "--json").json
     assert (result["outlier_rows"], result["using"]) == (SPEED_OUTLIERS, "numba-skip")

@@ -8,10 +8,10 @@ import numpy as np
 from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud, settle, stands_out
 from app.workloads.ransac.polynomial import least_squares
+from app.workloads.ransac.thinning import distinct_points, thinned
 from app.workloads.ransac.trials import (
     clean_chance,
     curves_through,
-    distinct_points,
     samples,
     trials_needed,
 )
@@ -60,14 +60,6 @@ def _judges(cloud: Cloud) -> Cloud:
         return cloud
     kept = thinned(cloud.x, MOST_JUDGES, cloud.degree)
     return replace(cloud, x=cloud.x[kept], y=cloud.y[kept], widths=cloud.widths[kept])
-
-
-def thinned(x: Array, most: int, degree: int) -> Array:
-    """About `most` random points, always the same ones, with enough distinct x for `degree`."""
-    if len(x) <= most:
-        return np.arange(len(x))
-    chosen = np.random.default_rng(0).choice(len(x), most, replace=False, shuffle=False)
-    return np.union1d(chosen, distinct_points(x, degree + 1))
 
 
 def _candidates(cloud: Cloud, first: int, count: int) -> Array:

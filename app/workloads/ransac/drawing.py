@@ -9,7 +9,6 @@ import numpy as np
 from app.core.host import spread
 from app.core.packing import Array
 from app.workloads.ransac import formula
-from app.workloads.ransac.consensus import thinned
 from app.workloads.ransac.fit import Fit
 from app.workloads.ransac.polynomial import CHUNK, evaluate, least_squares
 from app.workloads.ransac.problem import Problem
@@ -24,6 +23,7 @@ from app.workloads.ransac.snapshot import (
     Ribbon,
     Span,
 )
+from app.workloads.ransac.thinning import bulk, some_of, thinned
 
 MOST_DOTS = 5000
 MOST_RESIDUAL_DOTS = 800
@@ -123,13 +123,13 @@ class Drawing:
     def _cloud(
         self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool
     ) -> InSight:
-        stride = 1 if final else len(inside) // MOST_WHILE_SEARCHING + 1
-        x, y, inside = self._points.x[::stride], self._points.y[::stride], inside[::stride]
+        size = len(inside)
+        some = some_of(size, size if final else MOST_WHILE_SEARCHING)
+        x, y, inside = self._points.x[some], self._points.y[some], inside[some]
         (left, right), (bottom, top) = window
         seen = (x >= left) & (x < right) & (y >= bottom) & (y < top)
-        count = int(np.count_nonzero(seen))
-        hidden = (len(x) - count) * stride
-        if count * stride <= MOST_DOTS:
+        hidden = size - int(np.count_nonzero(seen)) * size // len(x)
+        if size - hidden <= MOST_DOTS:
             kept, lost = seen & inside, seen & ~inside
             return InSight(window, (x[kept], y[kept]), (x[lost], y[lost]), None, hidden)
         columns, rows = max(focus.width // CELL, 1), max(focus.height // CELL, 1)
@@ -152,7 +152,7 @@ class Drawing:
         return InSight(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
 
     def _residuals(self, fit: Fit, tolerance: float) -> Residuals:
-        some = slice(None, None, len(fit.misfits) // 100_000 + 1)
+        some = some_of(len(fit.misfits), 100_000)
         x, misfits, inside = self._points.x[some], fit.misfits[some], fit.inside[some]
         largest = float(np.abs(misfits[np.isfinite(misfits)]).max(initial=0))
         reach = (
@@ -163,11 +163,12 @@ class Drawing:
         bins = 4 * min(max(round(math.sqrt(len(seen)) / 2.5), 3), 12)
         heights, edges = np.histogram(misfits[seen], bins, (-reach, reach))
         inlier_heights, _ = np.histogram(misfits[inside], bins, (-reach, reach))
-        seen = seen[:: len(seen) // MOST_RESIDUAL_DOTS + 1]
+        seen = seen[some_of(len(seen), MOST_RESIDUAL_DOTS)]
+        scale = len(fit.misfits) / len(misfits)
         kept, lost = seen[inside[seen]], seen[~inside[seen]]
         return Residuals(
             (x[kept], misfits[kept]), (x[lost], misfits[lost]), reach, tolerance,
-            edges, heights * some.step, inlier_heights * some.step, self.problem.widths is not None,
+            edges, heights * scale, inlier_heights * scale, self.problem.widths is not None,
         )  # fmt: skip
 
 
@@ -186,8 +187,7 @@ def figures(fit: Fit) -> str:
 
 def _extent(values: Array) -> Span:
     low, high = float(values.min()), float(values.max())
-    some = np.sort(values[:: len(values) // 2000 + 1])
-    lower, upper = float(some[len(some) // 10]), float(some[-1 - len(some) // 10])
+    lower, upper = bulk(values)
     reach = FAR * (upper - lower)
     if reach and (low < lower - reach or high > upper + reach):
         near = values[(values >= lower - reach) & (values <= upper + reach)]

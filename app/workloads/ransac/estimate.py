@@ -7,8 +7,9 @@ import numpy as np
 
 from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud, resolution_of
-from app.workloads.ransac.consensus import MOST_TRIALS, find_band, thinned
+from app.workloads.ransac.consensus import MOST_TRIALS, find_band
 from app.workloads.ransac.scatter import Scatter, likeliest, likelihoods
+from app.workloads.ransac.thinning import thinned
 
 MOST_POINTS = 4000
 HIGHEST_AUTO_DEGREE = 5
@@ -16,7 +17,7 @@ HIGHEST_AUTO_DEGREE = 5
 # large set gains from a trifle. In log-likelihood, as (in all, for each inlier).
 WEIGHTS_MARGIN = (5.0, 0.03)
 DEGREE_MARGIN = (3.0, 0.1)
-BEYOND_DOUBT = 0.3  # a further gain for each point, which no swallowing of outliers would bring
+BEYOND_DOUBT = 0.3  # a further gain for each inlier, which no swallowing of outliers would bring
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def _at_degree(cloud: Cloud, raw_x: Array, weigh: bool) -> Estimate:
         # Even scatter picks inliers that suit it, so a gain beyond doubt is enough. It must come
         # from the weights, and not only from a wider band.
         own_gain = rival.likelihood - Estimate(cloud, rival.band).likelihood - margin
-        return min(gain, 3 * own_gain) > BEYOND_DOUBT * len(raw_x)
+        return min(gain, 3 * own_gain) > BEYOND_DOUBT * rival.band.count
 
     return max(filter(convinces, tried.values()), key=lambda each: each.likelihood, default=even)
 

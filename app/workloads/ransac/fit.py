@@ -8,7 +8,6 @@ import numpy as np
 
 from app.core.packing import Array
 from app.workloads.ransac import student
-from app.workloads.ransac.consensus import thinned
 from app.workloads.ransac.polynomial import (
     CHUNK,
     evaluate,
@@ -19,7 +18,7 @@ from app.workloads.ransac.polynomial import (
     powers,
 )
 from app.workloads.ransac.problem import Problem
-from app.workloads.ransac.trials import distinct_points
+from app.workloads.ransac.thinning import distinct_points, thinned
 
 LEVEL = 0.95
 MOST_REFITS = 50

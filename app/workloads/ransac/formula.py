@@ -25,7 +25,7 @@ def readable(problem: Problem, curve: Array, error: float) -> str:
 
 
 def spelled(coefficients: Array, letter: str = "x") -> str:
-    return _sum(coefficients, lambda k: f" {term_name(k, letter)}").replace("-", "−")
+    return _sum(coefficients, lambda k: f" {_power(k, letter)}").replace("-", "−")
 
 
 def with_errors(coefficients: Array, errors: Array) -> str:
@@ -41,12 +41,12 @@ def with_errors(coefficients: Array, errors: Array) -> str:
         )
         short = float(f"{value:.{min(max(digits, 2), 12)}g}")
         error_text = _number(float(f"{error:.2g}"))
-        terms.append(f"({_number(short)} ± {error_text})" + (f" {term_name(k)}" if k else ""))
+        terms.append(f"({_number(short)} ± {error_text})" + (f" {_power(k)}" if k else ""))
     return " + ".join(reversed(terms)).replace("-", "−")
 
 
-def term_name(power: int, letter: str = "x") -> str:
-    return {0: "constant", 1: letter}.get(power, letter + str(power).translate(SUPERSCRIPTS))
+def _power(power: int, letter: str = "x") -> str:
+    return letter + (str(power).translate(SUPERSCRIPTS) if power > 1 else "")
 
 
 def python(problem: Problem, curve: Array, error: float = 0.0) -> str:

@@ -13,6 +13,7 @@ from app.core.host import spread
 from app.core.packing import Array
 from app.workloads.ransac.numba_loops import count_trials, find_cells, fit_trials, sort_points
 from app.workloads.ransac.polynomial import misfits
+from app.workloads.ransac.thinning import some_of
 from gpu.ransac.search import LEVELS, SCOUTS, Search
 
 FIRST_SORT = 64  # fewer trials than this cost less than sorting the points does
@@ -131,14 +132,14 @@ class NumbaJob:
         curves, counts = np.empty((scouts, search.degree + 1)), np.empty(scouts, np.int32)
         points = (search.x, search.y, self._widths)
         fit_trials(*points, search.spares, search.degree + 1, search.seed, 0, curves)
-        probes = [each[:: size // PROBES].copy() for each in points]
-        count_trials(*probes, search.tolerance, curves[0], *NO_CELLS, -1, curves, counts)
-        return curves[counts.argmax()], int(counts.max()) * size // len(probes[0])
+        x, y, widths = (each[some_of(len(each), PROBES)] for each in points)
+        count_trials(x, y, widths, search.tolerance, curves[0], *NO_CELLS, -1, curves, counts)
+        return curves[counts.argmax()], int(counts.max()) * size // len(x)
 
     def _centres(self) -> Array:
         """Where each slab's cells are finest: at the least residual among some of its points."""
         search, slabs = self._search, self._search.slabs
-        x, y = (each[:: len(each) // (64 * slabs) + 1] for each in (search.x, search.y))
+        x, y = (each[some_of(len(each), 64 * slabs)] for each in (search.x, search.y))
         heights = misfits(self._leader, x, y, None) / search.tolerance
         usable = np.flatnonzero((np.abs(x) < 1) & np.isfinite(heights))
         nearest_first = usable[np.argsort(np.abs(heights[usable]))]

@@ -9,6 +9,7 @@ import numpy as np
 
 from app.core.host import spread
 from app.core.packing import Array
+from app.workloads.ransac.thinning import bulk
 
 CHUNK = 2**14  # points handled at once, so that the temporaries stay in the cache
 
@@ -22,8 +23,7 @@ class Frame:
     def around(cls, x: Array) -> "Frame":
         """Round figures that put x within [-1, 1], apart from values very far from the rest."""
         low, high = float(x.min()), float(x.max())
-        some = np.sort(x[:: len(x) // 2000 + 1])
-        lower, upper = float(some[len(some) // 10]), float(some[-1 - len(some) // 10])
+        lower, upper = bulk(x)
         if upper > lower:
             low, high = (
                 max(low, lower - 4 * (upper - lower)),

@@ -17,7 +17,8 @@ from app.workloads.ransac.points import Points
 from app.workloads.ransac.polynomial import Frame, misfits
 from app.workloads.ransac.scatter import Scatter
 from app.workloads.ransac.settings import WEIGHT_POWERS, Method
-from app.workloads.ransac.trials import distinct_points, trials_needed
+from app.workloads.ransac.thinning import distinct_points, some_of
+from app.workloads.ransac.trials import trials_needed
 from gpu.ransac.search import Search
 
 MOVE, FORCE = "move", "force"
@@ -65,9 +66,9 @@ class Problem:
     @cached_property
     def _middle_width(self) -> float:
         """Widths are divided by this, so that the tolerance is that of a typical point."""
-        return float(np.median(self._raw_widths(slice(None, None, len(self.x) // 10_000 + 1))))
+        return float(np.median(self._raw_widths(some_of(len(self.x), 20_000))))
 
-    def _raw_widths(self, some: slice) -> Array:
+    def _raw_widths(self, some: Array | slice) -> Array:
         if self.scatter:
             return self.scatter.widths(self.points.x[some], self.x[some])
         return np.ones(1) if self.points.weights is None else self.points.weights[some] ** -0.5
@@ -121,7 +122,7 @@ class Problem:
         if self.method.early_stop and math.isinf(search.tolerance):
             trials = 1
         elif self.method.early_stop:
-            some = slice(None, None, len(self.x) // 2000 + 1)
+            some = some_of(len(self.x), 2000)
             sizes = np.abs(misfits(self.estimate.curve, *self.arrays(some)))
             share = float(np.mean(sizes < search.tolerance))
             trials = min(trials, trials_needed(share**search.sample))
@@ -172,7 +173,9 @@ def posed(points: Points, method: Method) -> Problem:
                 "Blank that cell, or use larger units."
             )
     frame = Frame.around(points.x)
-    x = frame.scaled(points.x)
+    with np.errstate(over="ignore"):
+        x = frame.scaled(points.x)
+    np.clip(x, -LARGEST, LARGEST, out=x)
     lowest = 1 if method.degree is None else method.degree
     highest = HIGHEST_AUTO_DEGREE if method.degree is None else method.degree
     distinct = len(distinct_points(x, highest + 1))

@@ -28,26 +28,38 @@ class Result:
 
     @property
     def failure(self) -> str | None:
-        """Why this is no answer. Any sample's curve passes through degree + 1 points."""
-        problem = self.fit.problem
-        terms = problem.degree + 1
-        if self.fit.count > terms or self.fit.count == len(problem.x) or problem.forced:
+        """Why this is no answer, if it is none."""
+        problem, count = self.fit.problem, self.fit.count
+        # Any sample's curve passes through degree + 1 points, and rounding lines up a few more.
+        free = (problem.degree + 1) * (3 if self._too_tight else 1)
+        if count > free or count == len(problem.x) or problem.forced:
             return None
-        cure = (
-            "Allow more trials"
-            if problem.method.tolerance is None
-            else "Raise the tolerance, or leave it on auto"
-        )
+        auto = problem.method.tolerance is None
+        cure = "Allow more trials." if auto else "Raise the tolerance, or leave it on auto."
         return (
             f"No curve of degree {problem.degree} came within the tolerance of "
-            f"{problem.tolerance:.3g} of more than {counted(terms, 'point')}, in "
-            f"{counted(self.progress.done, 'trial')}. {cure}."
+            f"{problem.tolerance:.3g} of more than {counted(count, 'point')}, in "
+            f"{counted(self.progress.done, 'trial')}. {self._too_tight or cure}"
+        )
+
+    @property
+    def _too_tight(self) -> str | None:
+        problem = self.fit.problem
+        if problem.method.tolerance is None or self.fit.count > len(problem.x) / 2:
+            return None
+        band = problem.estimate.band
+        share = self.fit.count / len(problem.x)
+        if problem.tolerance > band.tolerance / 10 or share > 0.6 * band.inside.mean():
+            return None
+        return (
+            "The tolerance is far below the data's scatter. Raise it to about "
+            f"{band.tolerance:.2g}, or leave it on auto."
         )
 
     @property
     def doubt(self) -> str | None:
-        if self.progress.sure:
-            return None
+        if self.progress.sure or self._too_tight:
+            return self._too_tight
         needed, sure = self.progress.records[-1].needed, self.progress.confidence
         percent = f"{math.floor(1000 * sure) / 10:g}%" if sure >= 0.001 else "under 0.1%"
         need = f"{needed:,.0f} trials" if needed < 1e12 else "over a trillion trials"

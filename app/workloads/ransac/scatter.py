@@ -8,6 +8,7 @@ import numpy as np
 from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud
 from app.workloads.ransac.polynomial import evaluate
+from app.workloads.ransac.thinning import some_of
 
 # In log-likelihood, what a model must gain to be worth more than plain 1/x or 1/x². A floor taken
 # by chance spoils the low end of a calibration, so it costs most.
@@ -59,14 +60,16 @@ def likeliest(cloud: Cloud, raw_x: Array, band: Band) -> tuple[Scatter | None, f
                 models += [Scatter(power, floor, curve, floor > smallest) for power in (1, 2)]
     if not models:
         return None, 0.0
-    some = slice(None, None, len(raw_x) // 500 + 1)
+    some = some_of(len(raw_x), 500)
     widths = [np.ones(len(raw_x[some])), *(m.widths(raw_x[some], cloud.x[some]) for m in models)]
     even, *others = likelihoods(cloud, band, np.array(widths), some)
     gains = np.array(others) - even - [model.cost for model in models]
     return models[gains.argmax()], float(gains.max())
 
 
-def likelihoods(cloud: Cloud, band: Band, widths: Array, some: slice = slice(None)) -> Array:
+def likelihoods(
+    cloud: Cloud, band: Band, widths: Array, some: Array | slice = slice(None)
+) -> Array:
     """For each row of `widths`, the log-likelihood of Gaussian inliers among scattered outliers."""
     residuals, inside = cloud.residuals(band.curve)[some] / cloud.spread, band.inside[some]
     if not inside.any():

@@ -23,19 +23,6 @@ def pick(seed: Any, trial: Any, slot: Any, attempt: Any, count: Any) -> Any:
     return ((z ^ z >> word(31)) >> word(32)) * count >> word(32)
 
 
-def distinct_points(x: Array, most: int) -> Array:
-    """The first points that bring a new x, up to `most` of them."""
-    for part in (x[:256], x):
-        found: list[int] = []
-        new = np.ones(len(part), bool)
-        while len(found) < most and new.any():
-            found.append(int(new.argmax()))
-            new &= part != part[found[-1]]
-        if len(found) == most:
-            break
-    return np.array(found, np.int32)
-
-
 def samples(search: Search, first: int, count: int) -> Array:
     """The points of each trial, as (sample, count). The first degree + 1 have distinct x."""
     word, x = np.uint64, search.x

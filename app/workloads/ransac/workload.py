@@ -22,7 +22,7 @@ from gpu.ransac import launch
 
 TABLE = "table"
 # Tests of a point against a curve, under which ...
-NUMPY_IS_QUICK = 3e7  # ... NumPy is done long before Numba could be loaded
+NUMPY_IS_QUICK = 5e8  # ... NumPy is done before Numba could be loaded
 TILES_ARE_QUICK = 1e8  # ... testing them all beats sorting the points first
 
 _stops: WeakKeyDictionary[Problem, int] = WeakKeyDictionary()
