@@ -52,8 +52,12 @@ def test_every_count_is_exact_or_could_not_have_won(using):
     for name, setup in hard_cases().items():
         exact, counts = counts_of(setup, "numpy"), counts_of(setup, using)
         kept = counts != DROPPED
-        # Rounding decides whether a curve through a wild point holds even its own sample.
-        np.testing.assert_array_equal(*np.maximum([counts[kept], exact[kept]], 3), name)
+        if name in ("far x", "wild y"):
+            # Rounding decides whether a curve through a wild point holds even its own sample.
+            search = WORKLOAD.make_problem(setup).search
+            wild = (trials.samples(search, 0, len(counts)) >= len(search.x) - 3).any(axis=0)
+            exact = np.where(wild & kept & (abs(counts - exact) <= 3), counts, exact)
+        np.testing.assert_array_equal(counts[kept], exact[kept], name)
         np.testing.assert_array_equal(*np.maximum.accumulate([counts, exact], axis=1), name)
         if "skip" in using and name in ("classic", "scattered", "weighted"):
             assert kept.mean() < 0.6, name
