@@ -117,6 +117,9 @@ def setup_from(
         kinds = {slot.name: slot.kinds for slot in workload.slots}
         inputs = {name: read(path, kinds[name], table_options) for name, path in paths.items()}
         setup = setup.but(inputs=inputs)
+        for data in inputs.values():
+            for note in data.notes if data.kind == "table" else ():
+                say(note)
     for name in sorted(values.keys() & workload.hidden(setup)):
         say(f"{flag(name)} has no effect with these settings.")
     return setup
