@@ -230,8 +230,9 @@ def rows_file(path, rows):
 def test_a_table_past_the_limit_or_the_free_memory_is_refused(tmp_path, monkeypatch):
     path = rows_file(tmp_path / "t.csv", 400_000)
     monkeypatch.setattr(limits, "ROWS", 1000)
-    with pytest.raises(UserError, match="the limit is 1,000"):
+    with pytest.raises(UserError, match="400,001 lines, and the limit is 1,000"):
         read_table(path)
+    monkeypatch.undo()
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**6))
     with pytest.raises(UserError, match=r"t\.csv needs 2\d.* MB of memory, and 1 MB is free"):
         read_table(path)

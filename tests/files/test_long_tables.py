@@ -51,6 +51,10 @@ def test_a_clue_or_a_doubt_far_down_the_file_counts(table_of, small_blocks):
     assert dates.columns[0].values[0] == np.datetime64("2025-01-02", "s").astype(float)
 
 
+def test_a_plain_column_is_a_clue_for_a_grouped_one(table_of, small_blocks):
+    assert set(table_of("x;y\n" + "1,5;1.234\n" * 400).column("y").values) == {1234}
+
+
 def test_a_code_page_that_shows_only_far_down_is_decoded(table_of, small_blocks):
     content = "x,city\n" + "1,Bonn\n" * 12_000 + "2,Köln\n" + "1,Bonn\n" * 100
     assert table_of(content.encode("cp1252")).column("city").labels == ("Bonn", "Köln")

@@ -56,6 +56,7 @@ class Body:
         self.rows = 0
         self.ended = False  # another table has begun
         self.misfits: dict[int, list[str]] = {}  # rows whose cells cannot be matched to columns
+        self.plain: dict[int, str] = {}  # columns known to be plain numbers, and their decimal mark
         self._short: list[int] = []
         self._comments = 0
         self._after_blank = False
@@ -104,7 +105,10 @@ class Body:
                 else:
                     kept.append(self._fitted(row, self.rows + len(kept)))
         if kept:
-            self.add_columns([Cells.of(cells) for cells in zip(*kept, strict=True)])
+            block = [Cells.of(cells) for cells in zip(*kept, strict=True)]
+            for column, mark in self.plain.items():
+                block[column] = block[column].as_numbers(mark)
+            self.add_columns(block)
 
     def _before_another_table(self, rows: Sequence[Row]) -> Sequence[Row]:
         for index, row in enumerate(rows):

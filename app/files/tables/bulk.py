@@ -8,6 +8,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,28 +33,31 @@ class BulkReader:
         self.layout, self.separator = layout, separator
         rows = [row for row in head[layout.start :] if not is_marked(row)]
         columns = [[str(row[n]) for row in rows if n < len(row)] for n in range(layout.width)]
-        self.decimal = options.decimal or _evident_decimal(columns, separator)
+        self.evident = _evident_decimal(columns)
+        self.decimal = (
+            options.decimal or self.evident or ("point" if separator == "comma" else None)
+        )
+        valued, used = set(layout.valued), set(layout.used)
         self.numeric = [
             n
             for n, column in enumerate(columns)
-            if (n in layout.valued or n not in layout.used) and self._plain(column)
+            if (n in valued or n not in used) and self._plain(column)
         ]
-        mark = DECIMALS.get(self.decimal or "", _NO_MARK)
+        self.mark = mark = DECIMALS.get(self.decimal or "", _NO_MARK)
         delimiter = SEPARATORS[separator]
         self.delimiter = delimiter.encode()
+        numeric = set(self.numeric)
         self.settings: dict[str, Any] = {
             "sep": r"\s+" if layout.spaced else delimiter,
             "decimal": _NO_MARK if mark == delimiter else mark,
             "header": None,
             "low_memory": False,
             "keep_default_na": False,
-            "na_values": dict.fromkeys(self.numeric, _GAPS),
+            "na_values": _GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, _GAPS),
             "dtype": {
-                n: "category"
-                if 2 * len(set(column)) < len(column) and n not in layout.valued
-                else object
+                n: "category" if 2 * len(set(column)) < len(column) and n not in valued else object
                 for n, column in enumerate(columns)
-                if n not in self.numeric
+                if n not in numeric
             },
         }
 
@@ -128,17 +132,14 @@ def _quotes_close(block: bytes, separator: bytes) -> bool:
     return b'"' not in outside
 
 
-def _evident_decimal(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+def _evident_decimal(columns: Sequence[Sequence[str]]) -> str | None:
     """The decimal mark, if the first rows leave no doubt of it."""
-    if separator == "comma":
-        return "point"
-    marks = set()
-    for cell in (cell for column in columns for cell in column):
-        if form := number_form(shape_of(cell)):
-            if len(form.decimals) == 1:
-                marks.add(form.decimals[0])
-            elif fraction := re.match(r"-?0([.,])\d", cell):
-                marks.add("point" if fraction[1] == "." else "comma")
+    words = BREAK + BREAK.join(chain.from_iterable(columns))
+    forms = filter(None, map(number_form, set(shape_of(words).split(BREAK))))
+    marks = {form.decimals[0] for form in forms if len(form.decimals) == 1}
+    marks |= {
+        name for name, mark in DECIMALS.items() if re.search(rf"\0-?0[{mark}]\d{{3}}\0", words)
+    }
     return marks.pop() if len(marks) == 1 else None
 
 

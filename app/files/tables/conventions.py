@@ -24,6 +24,8 @@ def settle(
         }
         for kind in ("number", "date", "clock", "text")
     }
+    if found.decimal:  # the rows that showed it have become floats
+        shown["number"].add(found.decimal)
     results: list[Column] = []
     for draft, own in zip(drafts, proven, strict=True):
         if draft.kind == "text":

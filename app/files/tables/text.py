@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import IO
 
 from app.core.host import require_memory
-from app.files import progress
+from app.files import limits, progress
 from app.files.tables.body import Body, checked
 from app.files.tables.decoding import as_utf8, is_plain
-from app.files.tables.lines import head_size, next_block, rows_of, tail_start
+from app.files.tables.lines import count_of, head_size, next_block, rows_of, tail_start
 from app.files.tables.options import Findings, TableOptions
 from app.files.tables.separator import Trial, recognise
 
@@ -17,6 +17,7 @@ SMALL_BYTES = 2**20  # up to here, reading in Python is quicker than importing p
 HEAD_LINES = 200
 TAIL_LINES = 60
 BLOCK_BYTES = 3 * 2**19
+_BLOCK_COLUMNS, _MOST_BLOCKS = 50, 20
 _ENOUGH_ROWS = 20
 _MEMORY_PER_BYTE = 3  # to decode a file whole
 
@@ -60,20 +61,22 @@ def _read(stream: IO[bytes], name: str, options: TableOptions, found: Findings) 
     if size > SMALL_BYTES and stream.tell() < tail:
         from app.files.tables.bulk import BulkReader
 
-        # As floats, a cell takes 8 bytes, and twice that while the blocks are joined.
-        cells = size * len(head) / stream.tell() * layout.width
-        require_memory(size + 16 * cells, f"Reading {name}")
+        _require_room(stream, size, len(head), layout.width, name)
+        bulk = BulkReader(separator, layout, head, options)
+        body.plain, found.decimal = dict.fromkeys(bulk.numeric, bulk.mark), bulk.evident
+        # pandas has a cost for each column of each block.
+        step = BLOCK_BYTES * min(1 + layout.width // _BLOCK_COLUMNS, _MOST_BLOCKS)
 
         def blocks() -> Iterator[bytes]:
             while not body.ended and stream.tell() < tail:
                 progress.report(0.9 * stream.tell() / size)
-                if not (block := _next(stream, min(BLOCK_BYTES, tail - stream.tell()), name)):
+                if not (block := _next(stream, min(step, tail - stream.tell()), name)):
                     break  # the file has shrunk meanwhile
                 yield block
 
         body.add_rows(rows, last=False)
         rows = []
-        for block, columns in BulkReader(separator, layout, head, options).read(blocks()):
+        for block, columns in bulk.read(blocks()):
             if columns and not body.ended:
                 body.add_columns(columns)
             else:
@@ -82,6 +85,18 @@ def _read(stream: IO[bytes], name: str, options: TableOptions, found: Findings) 
         rows += rows_of(_next(stream, size - stream.tell(), name), separator, name)
     body.add_rows(rows, last=True)
     return body
+
+
+def _require_room(stream: IO[bytes], size: int, head_rows: int, width: int, name: str) -> None:
+    """Refuses, from the length of the first rows, a file that could not be held."""
+    place = stream.tell()
+    rows = size * head_rows // place
+    if rows > limits.ROWS:
+        rows = sum(count_of(b"\n", block) for block in iter(lambda: stream.read(2**22), b""))
+        limits.require_at_most(limits.ROWS, rows + head_rows, "lines", name)
+        stream.seek(place)
+    # As a float, a cell takes 8 bytes, and twice that while the blocks are joined.
+    require_memory(size + 16 * rows * width, f"Reading {name}")
 
 
 def _recognised(stream: IO[bytes], size: int, name: str, options: TableOptions) -> Trial:

@@ -127,6 +127,14 @@ class Cells:
             0 if self.numbers is None else self.rows - int(np.count_nonzero(np.isnan(self.numbers)))
         )
 
+    def as_numbers(self, mark: str) -> "Cells":
+        """These cells as floats, if each is a plain number with this decimal mark."""
+        plain = rf"-?(?:0|[1-9][0-9]{{0,14}})(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?"
+        if self.numbers is not None or not re.fullmatch(f"(?:{plain}\0)*+", f"{self.words}\0"):
+            return self
+        words = str(self.words).replace(mark, ".").split(BREAK)
+        return Cells(self.rows, np.fromiter(map(float, words), np.float64, self.rows))
+
     def per_row(self, per_word: Array, otherwise: Any) -> Array:
         return per_word if self.codes is None else np.append(per_word, otherwise)[self.codes]
 
