@@ -57,14 +57,9 @@ def _as_column(name: str, values: Array) -> Column:
 def _header(columns: Sequence[Column]) -> list[str]:
     names: dict[str, None] = {}
     for column in columns:
-        name = (
-            column.name
-            if column.unit in column.name.split()
-            or not column.unit
-            or column.written is not None
-            or f"({column.unit})" in column.name
-            else f"{column.name} ({column.unit})"
-        )
+        name, unit = column.name, column.unit
+        if unit and column.written is None and unit not in re.split(r"[ ()\[\]]", name):
+            name += f" ({unit})"
         while name in names:
             name += " (new)"
         names[name] = None

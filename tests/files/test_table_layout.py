@@ -52,6 +52,7 @@ def contents(table):
         "x,y\n\n1,1.5\n\n2,2.25\n\n3,-4\n\n",
         ",x,,y,\n,1,,1.5,\n,2,,2.25,\n,3,,-4,\n",
         "x,y\n1,1.5,\n2,2.25,\n3,-4,\n",
+        "x,y,note\n1,1.5\n\n2,2.25\n3,-4\n",
         "x,y,\n1,1.5\n2,2.25\n3,-4\n",
     ],
 )
@@ -103,6 +104,10 @@ def test_a_guessed_code_page_is_said_and_can_be_overruled(table_of):
         ("year,calls,cost\nyr,millions,francs\n1,2,3\n4,5,6\n7,8,9\n", ["year", "calls", "cost"]),
         ("In,In,Out\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", ["a", "b", "c"]),
         ("Time run\nt,v\n1,2\n3,4\n5,6\n", ["t", "v"]),
+        ("Report 7, draft\n\n1,2,3\n4,5,6\n7,8,9\n", ["column 1", "column 2", "column 3"]),
+        ("route 66\t1\nroute 7 b\t2\nroute 88\t3\n", ["column 1", "column 2"]),
+        ("Exported: 2024-05-01\n\na 1\nb 2\nc 3\n", ["column 1", "column 2"]),
+        ("name,v\na,1\n\nb,oops\nc,3\n", ["name", "v"]),
         ("oops,2\n3,4\n5,6\n", ["column 1", "column 2"]),
         ("1950,1951\n1951,1953\n1955,1959\n", ["column 1", "column 2"]),
         ("t,v\n" + "week 4 of 2027,1\n" * 3, ["t", "v"]),

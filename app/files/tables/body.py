@@ -115,8 +115,7 @@ class Body:
             if not row or (row[0] == "" and is_blank(row)):
                 self._after_blank = bool(self.rows or index)
             elif self._after_blank:
-                below = rows[index + 1 : index + 4]
-                if self.layout.starts_another(row) and any(map(self.layout.holds_values, below)):
+                if self._heads_another(row, rows[index + 1 : index + 4]):
                     self.ended = True
                     self._notes.append(
                         f"Left out another table, from {_quoted_row(row)}. --header-row chooses it."
@@ -124,6 +123,11 @@ class Body:
                     return rows[:index]
                 self._after_blank = not self.layout.holds_values(row)
         return rows
+
+    def _heads_another(self, row: Row, below: Sequence[Row]) -> bool:
+        layout = self.layout
+        stray = len(layout.valued) == 1 < len(layout.used) and len(row) == layout.width  # perhaps
+        return not stray and layout.starts_another(row) and any(map(layout.holds_values, below))
 
     def _fitted(self, row: Row, place: int) -> Row:
         width = self.layout.width

@@ -48,7 +48,7 @@ def _encoding(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
     ranked = [
-        (match.chaos, -match.coherence, candidates.index(encoding), encoding)
+        (match.chaos, candidates.index(encoding), encoding)
         for match in from_bytes(sample, cp_isolation=candidates, threshold=1.0)
         for encoding in match.could_be_from_charset
         if encoding in candidates

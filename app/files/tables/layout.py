@@ -34,6 +34,7 @@ def find_layout(rows: Sequence[Row], spaced: bool, header_row: int | None) -> La
         return None
     roles = [layout.role(*each) for each in zip(rows, patterns, strict=True)]
     _demote_labelled(layout, rows, roles)
+    _demote_details(rows, patterns, roles)
     filled = [index for index, role in enumerate(roles) if role in (Role.DATA, Role.MIXED)]
     if not filled:
         return None
@@ -80,6 +81,16 @@ def _demote_labelled(layout: Layout, rows: Sequence[Row], roles: list[Role]) -> 
             roles[index] = Role.MIXED
 
 
+def _demote_details(rows: Sequence[Row], patterns: Sequence[str], roles: list[Role]) -> None:
+    """A line such as "Exported: 2024-05-01" is no header, and is data only if most rows are so."""
+    details = [
+        n for n, row in enumerate(rows) if VALUE in patterns[n] and spelled(row[0]).endswith(":")
+    ]
+    if 2 * len(details) < roles.count(Role.DATA):
+        for index in details:
+            roles[index] = Role.OTHER if roles[index] is not Role.COMMENT else Role.COMMENT
+
+
 def _first_of_longest_table(layout: Layout, rows: Sequence[Row], roles: Sequence[Role]) -> int:
     """Details of an export, such as "Rate,100", look like a short table above the real one."""
     tables: list[list[int]] = [[]]
@@ -110,6 +121,8 @@ def _with_header(layout: Layout, rows: Sequence[Row], roles: Sequence[Role], fir
         upper, lower = above[-2:]
         if _are_units(rows[lower], layout) or _heads(rows[upper], rows[lower], layout):
             return _headed(layout, rows, upper, lower)
+    if above and len(rows[above[-1]]) <= layout.used[-1] and roles[above[-1] + 1] is Role.BLANK:
+        above = above if layout.airy else []  # too short for a header, and set apart as a title is
     if above and (roles[above[-1]] is Role.NAMES or _titles_columns(rows[above[-1]], layout)):
         header = above[-1]
         if header + 1 == start < first and _are_units(rows[start], layout):

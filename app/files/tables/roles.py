@@ -76,7 +76,7 @@ class Layout:
         kinds = [padded[column] for column in self.valued]
         if (VALUE not in kinds or pattern[0] == WORD) and self.is_comment(row):
             return Role.COMMENT
-        fits = len(pattern) >= self.width and not pattern[self.width :].strip()
+        fits = len(pattern) > self.used[-1] and not pattern[self.width :].strip()
         if VALUE in kinds:
             return (Role.MIXED if WORD in kinds else Role.DATA) if fits else Role.OTHER
         if WORD not in kinds:
@@ -99,6 +99,7 @@ class Layout:
 
 
 def may_be_data(row: Row, role: Role, layout: Layout) -> bool:
+    """Whether a row at the table's edge is data with a fault, rather than a title or a footer."""
     pattern = pattern_of(row)
     if role is Role.MIXED:
         return True

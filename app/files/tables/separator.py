@@ -58,7 +58,8 @@ class Trial:
             return self.digits > 1.5 * other.digits and not other.headed
         if self.digits > _CLEAR_LEAD * other.digits:
             # Spaces find numbers within names too, such as the 66 of "route 66".
-            return self.headed or not (self.layout.spaced and other.headed and other.tidy)
+            likely = other.headed or (other.separator != "comma" and other.layout.width > 1)
+            return self.headed or not (self.layout.spaced and likely and other.tidy)
         if self.digits * _CLEAR_LEAD < other.digits:
             return False
         wider = other.layout.width == 1 < self.layout.width

@@ -32,7 +32,7 @@ _BLOCK_CELLS = 50_000
 _TAIL_ROWS = 60
 _DAMAGE = (
     *(CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, SyntaxError),
-    *(EOFError, KeyError, OSError, OverflowError, RuntimeError, ValueError),
+    *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
 )
 
 
