@@ -29,6 +29,12 @@ def _bare(title: str, **options: bool) -> Heatmap:
     return heatmap
 
 
+def _marker(heatmap: Heatmap) -> str:
+    """A colour that the picture's own scale does not have."""
+    green_scale = heatmap.shade is not None and heatmap.shade.scale == "sequential"
+    return theme.current().red if green_scale else theme.current().green
+
+
 def _show(heatmap: Heatmap, title: str, shade: Shade) -> None:
     heatmap.set_title(title)
     if heatmap.shade is not shade:
@@ -73,7 +79,7 @@ class ConvolutionView(View):
         self._main.addLayout(self._middle, 2)
         self._main.addWidget(self.output, 3)
         channels.addWidget(self.sheets[INPUT], 3)
-        channels.addWidget(self.sums, 4)
+        channels.addWidget(self.sums, 5)
         channels.addWidget(self.sheets[OUTPUT], 3)
         column = QVBoxLayout(self)
         column.addWidget(self.pickers)
@@ -143,23 +149,26 @@ class ConvolutionView(View):
         if self._channels.isHidden() == many:
             self._channels.setVisible(many)
             self._middle.setDirection(directions.LeftToRight if many else directions.TopToBottom)
-            self._main.setStretchFactor(self._middle, 4 if many else 2)
+            self._main.setStretchFactor(self._middle, 5 if many else 2)
         if snapshot.sheets is None:
             return
+        if self.sums.parent() is self._channels:  # and not enlarged
+            self.sums.setVisible(snapshot.shape.group_channels > 1)
         chosen = snapshot.focus.channel, snapshot.focus.filter
         for side, thumbnails in enumerate(snapshot.sheets):
             last = thumbnails.first + thumbnails.count - 1
             title = f"{('Input', 'Output')[side]} channels {thumbnails.first} to {last}"
             _show(self.sheets[side], title, thumbnails.shade)
-            self.sheets[side].highlight([thumbnails.region_of(chosen[side])], opacity=0)
+            outline = thumbnails.region_of(chosen[side])
+            self.sheets[side].highlight([outline], _marker(self.sheets[side]), 0)
 
     def answer(self, query: AtInput | AtOutput, answer: Account | None) -> None:
         if self._snapshot and self._pointed == (type(query), (query.row, query.column)):
             self._explain(self._snapshot, answer or self._snapshot.account)
 
     def _explain(self, snapshot: Snapshot, account: Account) -> None:
-        self.input.highlight(account.inputs)
-        self.output.highlight(account.outputs)
+        self.input.highlight(account.inputs, _marker(self.input))
+        self.output.highlight(account.outputs, _marker(self.output))
         self.remark.setText(account.text)
         launch = account.writer or (snapshot.overlay and snapshot.overlay.text)
         notes = snapshot.note, launch, snapshot.difference and snapshot.difference.text

@@ -12,9 +12,9 @@ from gpu.convolution.plan import MOST_BLOCKS, Buffers, Card, Indices, Launcher, 
 from gpu.convolution.shape import Shape, ceil_div
 from gpu.tensor import Tensor, allocate
 
-# As in windows.cuh and stages.cuh.
+# As in windows.cuh.
 COLUMN_BITS, PAST_THE_END, DEPTH = 15, 1 << 30, 16
-READ_AHEAD = 3 * 16 * DEPTH  # split_sums.cu reads this far past the last term
+READ_AHEAD = 3 * 16 * DEPTH  # the kernels read up to this far past the last term
 
 
 def term_table(shape: Shape) -> Indices:
@@ -140,6 +140,22 @@ class TensorCores(ImplicitProduct):
 
     def operations(self) -> float:
         return 3 * super().operations()
+
+
+@dataclass(frozen=True)
+class Warpgroups(TensorCores):
+    file = "convolution/warpgroups.cu"
+
+    @classmethod
+    def candidates(cls, shape: Shape, card: Card) -> Iterator[Self]:
+        if shape.groups <= MOST_BLOCKS:
+            yield cls(shape, card, 64, 128)
+
+    def defines(self) -> dict[str, int]:
+        return {}
+
+    def cycles(self) -> tuple[float, float]:
+        return (700 * self.steps + 1300) * self.waves, (1300 * self.steps + 500) * self.rounds(3)
 
 
 @dataclass(frozen=True)

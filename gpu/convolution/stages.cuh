@@ -10,7 +10,7 @@
 #endif
 
 constexpr int STAGES = 3;  // one is multiplied while the others are on their way
-constexpr int PIXELS = 128, DEPTH = 16;
+constexpr int PIXELS = 128;
 constexpr int PITCH = PIXELS + 8;
 
 struct alignas(16) Stage {
@@ -32,16 +32,13 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
     Stage stages[STAGES];
     Sums sums;
   } memory;
-  // Blocks that follow each other share their pixels, which they then find in the cache.
-  const unsigned tiles = ceil_div(s.group_filters, FILTERS);
-  const int group = blockIdx.y, skipped = blockIdx.x % tiles * FILTERS;
-  const int first_filter = group * s.group_filters + skipped, filters = s.group_filters - skipped;
-  const int length = s.group_channels * s.kernel_height * s.kernel_width;
-  const Pixel pixel = locate(s, group, blockIdx.x / tiles * PIXELS + threadIdx.x);
+  const Tile tile(s, FILTERS, PIXELS);
+  const Pixel pixel = locate(s, tile.group, tile.first_pixel + threadIdx.x);
+  const int length = tile.length;
 
   constexpr int ACROSS = DEPTH / VECTOR, DOWN = PIXELS / ACROSS;
   const int row = threadIdx.x / ACROSS, column = threadIdx.x % ACROSS * VECTOR;
-  const float* weight = weights + ((first_filter + row) * length + column);
+  const float* weight = weights + ((tile.first_filter + row) * length + column);
 
   auto fetch = [&](Stage& stage, int first) {
     if (first < length) {
@@ -49,7 +46,7 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
       for (int f = 0; f < FILTERS; f += DOWN)
         if (f + DOWN <= FILTERS || f + row < FILTERS)
           start_copy<VECTOR>(&stage.weights[f + row][column], weight + (f * length + first),
-                             f + row < filters && first + column < length);
+                             f + row < tile.filters && first + column < length);
 #pragma unroll
       for (int k = 0; k < DEPTH; k += 2) {
         const int4 two = reinterpret_cast<const int4*>(terms + first)[k / 2];
@@ -78,13 +75,5 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
   __syncthreads();
   hand_over(memory.sums);
   __syncthreads();
-  if (pixel.image >= s.images) return;
-  if (bias)
-#pragma unroll 8
-    for (int f = 0; f < min(FILTERS, filters); ++f)
-      memory.sums[f][threadIdx.x] += bias_at(bias, s, pixel.image, first_filter + f, pixel.place);
-#pragma unroll 8
-  for (int f = 0; f < min(FILTERS, filters); ++f)
-    write_output(output, nullptr, s, pixel.image, first_filter + f, pixel.place,
-                 memory.sums[f][threadIdx.x]);
+  write_tile(output, bias, s, tile, pixel, memory.sums);
 }

@@ -4,6 +4,8 @@
 #pragma once
 #include "shape.cuh"
 
+constexpr int DEPTH = 16;  // the terms in one step of the product
+
 // A window's rows are bits 0 to 14 of a mask, and its columns are bits 15 to 29.
 constexpr int COLUMN_BITS = 15;
 constexpr int PAST_THE_END = 1 << 30;  // the bit of the terms that round k up to whole steps
@@ -17,8 +19,46 @@ struct Pixel {
   int image, place;  // of the output; `place` is y * out_width + x
   int corner;        // the index of the window's first input
   int outside;       // the bits of the rows and columns that are padding
+
   __device__ bool reads(Term term) const { return !(outside & term.bits); }
+  __device__ float read(const float* input, Term term) const {
+    return reads(term) ? input[corner + term.offset] : 0;
+  }
+  // Another lane's window, to read from.
+  __device__ Pixel of_lane(int lane) const {
+    return {0, 0, __shfl_sync(ALL_LANES, corner, lane), __shfl_sync(ALL_LANES, outside, lane)};
+  }
 };
+
+// A block's part of the product. Blocks that follow each other share their pixels, which they then
+// find in the cache.
+struct Tile {
+  int group, first_filter, filters;  // the last tile of a group may have fewer filters
+  int length;                        // the terms in a sum
+  unsigned first_pixel;
+
+  __device__ Tile(const Shape& s, int most_filters, int pixels) : group(blockIdx.y) {
+    const unsigned tiles = ceil_div(s.group_filters, most_filters);
+    const int skipped = blockIdx.x % tiles * most_filters;
+    first_filter = group * s.group_filters + skipped;
+    filters = min(most_filters, s.group_filters - skipped);
+    length = s.group_channels * s.kernel_height * s.kernel_width;
+    first_pixel = blockIdx.x / tiles * pixels;
+  }
+
+  // Where a filter's weights start. A row past the last repeats it, and its sums are dropped.
+  __device__ int weights_of(int row) const {
+    return (first_filter + min(row, filters - 1)) * length;
+  }
+};
+
+// Four of a filter's weights, from term k on.
+template <int AT_ONCE>
+__device__ __forceinline__ float4 read_weights(const float* row, int k, int length) {
+  if (AT_ONCE == 4) return k < length ? *reinterpret_cast<const float4*>(row + k) : float4{};
+  return make_float4(k < length ? row[k] : 0, k + 1 < length ? row[k + 1] : 0,
+                     k + 2 < length ? row[k + 2] : 0, k + 3 < length ? row[k + 3] : 0);
+}
 
 // The launch's pixels are counted through its rows, image after image.
 __device__ __forceinline__ Pixel locate(const Shape& s, int group, unsigned index) {
@@ -38,4 +78,20 @@ __device__ __forceinline__ Pixel locate(const Shape& s, int group, unsigned inde
       outside |= ((unsigned)(left + j * s.dilation_x) >= (unsigned)s.width) << (COLUMN_BITS + j);
   const int plane = image * s.channels + group * s.group_channels;
   return {image, place, (plane * s.height + top) * s.width + left, outside};
+}
+
+// Each thread writes its own pixel for every filter, from sums[filter][thread] in shared memory.
+template <int PITCH>
+__device__ __forceinline__ void write_tile(OUTPUT* output, const float* bias, const Shape& s,
+                                           const Tile& tile, const Pixel& pixel,
+                                           float (*sums)[PITCH]) {
+  if (pixel.image >= s.images) return;
+  if (bias)
+#pragma unroll 8
+    for (int f = 0; f < tile.filters; ++f)
+      sums[f][threadIdx.x] += bias_at(bias, s, pixel.image, tile.first_filter + f, pixel.place);
+#pragma unroll 8
+  for (int f = 0; f < tile.filters; ++f)
+    write_output(output, nullptr, s, pixel.image, tile.first_filter + f, pixel.place,
+                 sums[f][threadIdx.x]);
 }

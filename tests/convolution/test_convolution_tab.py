@@ -162,7 +162,10 @@ def test_an_opened_picture_shows_in_colour_and_by_channel(hands, tmp_path):
     hands.open(tmp_path / "green.png")
     hands.pick("kernel", "gaussian")
     hands.finish()
-    assert hands.view.output.shade.levels[3, 3].tolist() == [0, 199, 0, 255]
+    drawn = hands.view.output.grab().toImage()
+    for cell in ((1, 1), (1, 2), (4, 6)):
+        colour = drawn.pixelColor(hands.view.output.area_of(cell).center().toPoint())
+        assert colour.getRgb() == (0, 199, 0, 255)
     choose(hands, hands.view.pickers.channel, "green")
     assert hands.view.output.title == "Output 6×8, green"
     assert hands.view.output.value((0, 0)) == 200

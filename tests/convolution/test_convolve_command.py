@@ -100,6 +100,16 @@ def test_an_array_keeps_the_fractions_of_an_8_bit_blur(kernelscope, stripe):
     assert np.load("y.npy")[0, 0, 0, 2] == pytest.approx(260 / 3)
 
 
+def test_a_copied_command_runs_as_it_is_and_saves_nothing(kernelscope, stripe, tmp_path):
+    np.save("w.npy", np.ones((2, 2)))
+    assert kernelscope("convolve", stripe, "--weights", "w.npy", "--json").json["shape"][2:] == [
+        5,
+        8,
+    ]
+    assert "Nothing is saved" in kernelscope("convolve", stripe).err
+    assert {path.name for path in tmp_path.iterdir()} == {stripe, "w.npy"}
+
+
 def test_weights_from_a_file_pad_with_zeros(kernelscope, stripe):
     np.save("w.npy", np.ones((3, 3)))
     kernelscope("convolve", stripe, "--kernel", "w.npy", "--padding", "same", "-o", "y.npy")

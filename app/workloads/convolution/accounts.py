@@ -91,8 +91,8 @@ def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account
         f"{name} at row {y}, column {x} sums {working} = {figure(total)}{rounded}.",
         Working(
             f"Products, sum {figure(sums[within])}",
-            shade(products[within], "diverging"),
-            shade(folded, "sequential" if np.all(sums >= 0) else "diverging"),
+            shade(products[within]),
+            shade(folded),
             Region(row, column, row + 1, column + 1),
             total,
         ),

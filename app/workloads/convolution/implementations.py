@@ -14,7 +14,7 @@ from gpu.convolution.direct import RegisterTiles, SharedTiles, ThreadPerOutput, 
 from gpu.convolution.fourier import Fourier
 from gpu.convolution.job import GpuJob
 from gpu.convolution.plan import Card, Plan
-from gpu.convolution.products import ImplicitProduct, SplitSums, TensorCores
+from gpu.convolution.products import ImplicitProduct, SplitSums, TensorCores, Warpgroups
 from gpu.convolution.shape import Shape
 
 FOLDER = "app/workloads/convolution"
@@ -115,6 +115,12 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
         "tensor-cores",
         TensorCores,
         "The product runs on the tensor cores, with each float split in two to keep its accuracy.",
+        "tf32",
+    ),
+    _on_gpu(
+        "warpgroups",
+        Warpgroups,
+        "Hopper's four-warp product works in the background while the next windows are gathered.",
         "tf32",
     ),
     _on_gpu(

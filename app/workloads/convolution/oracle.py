@@ -75,7 +75,7 @@ def _definition(problem: Problem, places: Array) -> tuple[Array, Array, Array]:
     spoiled = ~(abs(terms).sum(window) + abs(biases) < LARGEST)
     terms[weights == 0] = 0  # a NaN under a weight of zero may be skipped, or may count
     # A Fourier transform's error follows the values around a window too, even where that is black.
-    sample = abs(values.ravel()[:: values.size // 4096 | 1])
+    sample = abs(problem.input.ravel()[:: problem.input.size // 4096 | 1].astype(np.float64))
     ordinary = sample[(sample > 0) & np.isfinite(sample)]
     level = np.percentile(ordinary, 25) if ordinary.size else 0
     sizes = abs(terms).sum(window) + abs(biases) + level * abs(weights).sum(window)

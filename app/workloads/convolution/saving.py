@@ -8,7 +8,6 @@ import numpy as np
 from app.core.errors import UserError
 from app.core.packing import Array
 from app.core.shading import limits_of
-from app.core.wording import counted
 from app.files.arrays import write_array
 from app.files.images import write_picture
 from app.workloads.convolution.problem import Problem
@@ -73,7 +72,7 @@ def _at_depth(
     white = np.iinfo(dtype).max
     low, high = limits_of(values, "sequential")
     same_units = problem.input.dtype == dtype
-    scale, offset, note = 1.0, 0.0, ""
+    per_level, offset, note = 1.0, 0.0, ""
     if same_units and low >= -0.5 and high <= white + 0.5:
         pass
     elif same_units and problem.keeps_brightness:  # stretching would wash the picture out
@@ -84,16 +83,16 @@ def _at_depth(
         )
     elif low < 0:
         reach, offset = max(-low, high), (white + 1) / 2
-        scale = (offset - 1) / reach
+        per_level = reach / (offset - 1)
         note = f"zero is mid-grey ({offset:.0f}), black is {-reach:.6g} and white is {reach:.6g}."
     else:
-        scale, note = white / high, f"the values are scaled, so that white is {high:.6g}."
+        per_level, note = high / white, f"the values are scaled, so that white is {high:.6g}."
 
     pixels, missing = np.empty(values.shape, dtype), 0
     for plane, levels in zip(pixels, values, strict=True):
-        levels = levels * np.float32(scale) + np.float32(offset)
+        levels = levels / np.float64(per_level) + offset
         missing += levels.size - int(np.count_nonzero(np.isfinite(levels)))
         plane[:] = np.rint(np.nan_to_num(levels, copy=False).clip(0, white, out=levels), out=levels)
     if missing:
-        note += f" {counted(missing, 'value')} that are NaN or infinite became black or white."
-    return pixels, note
+        note += f" NaN and infinity are written as black or white: {missing:,} of them."
+    return pixels, note.strip()
