@@ -286,6 +286,7 @@ def main(names):
     for name in names or PARTS:
         with tempfile.TemporaryDirectory() as folder:
             changes = {"BENCHMARK_PART": name, "KERNELSCOPE_HOME": folder}
+            changes["PYTHONDONTWRITEBYTECODE"] = ""  # as on a user's machine
             if name == "cold":
                 changes |= {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
             if sys.platform == "linux" and not os.environ.get("DISPLAY"):

@@ -8,10 +8,7 @@ from gpu import runtime
 
 def cases():
     for name in workloads.TITLES:
-        try:
-            workload = workloads.load(name)
-        except Exception:  # GROUND-WIP
-            continue
+        workload = workloads.load(name)
         for implementation in workload.implementations:
             marks = [pytest.mark.gpu] if implementation.device == "gpu" else []
             yield pytest.param(

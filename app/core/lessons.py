@@ -44,7 +44,5 @@ class Lesson:
 def lessons(name: str) -> tuple[str, list[Lesson]]:
     """The answer to "What am I looking at?", and the experiments."""
     path = resources.FOLDER / "lessons" / f"{name}.toml"
-    if not path.exists():  # GROUND-WIP
-        return "", []
     document = tomllib.loads(path.read_text(encoding="utf-8"))
     return document["about"].strip(), [Lesson(**each) for each in document["experiments"]]

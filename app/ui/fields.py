@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from functools import lru_cache
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
@@ -76,12 +77,9 @@ class Field(QWidget):
 class NumberField(Field):
     def __init__(self, control: Control) -> None:
         super().__init__(control)
-        self._low, self._high = control.span or (control.low, control.high)
-        self._stops = _stops(self._low, self._high, control)
+        self._stops: list[float] = []
         self._shown: Any = ()
         self.slider, self.box = Slider(), QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
-        self.slider.setRange(0, len(self._stops) - 1)
-        self.slider.setPageStep(max(1, len(self._stops) // 10))
         self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.00000"))
         self.auto = QPushButton(AUTO)
         self.auto.setProperty("role", "flat")
@@ -122,11 +120,24 @@ class NumberField(Field):
         number = resolved if value is None else value
         number = number[0] if isinstance(number, tuple) and number else number
         if isinstance(number, int | float) and not self.slider.isSliderDown():
-            number = min(number, self._stops[-1])
-            nearest = bisect_left(self._stops, number)
-            self.slider.blockSignals(True)
-            self.slider.setValue(nearest)
-            self.slider.blockSignals(False)
+            self._place(number, centre=value is None)
+        elif not self._stops:
+            self._place(self.control.low, centre=False)
+
+    def _place(self, number: float, centre: bool) -> None:
+        """A worked-out value in the data's own units may lie anywhere: the travel follows it."""
+        control = self.control
+        low, high = control.span or (control.low, control.high)
+        free = centre and control.log and not control.whole and 0 < number < math.inf
+        if free and not 10 * low < number < high / 10:
+            low, high = max(number / 1e3, control.low), min(number * 1e3, control.high)
+        self.slider.blockSignals(True)
+        if free or not self._stops:
+            self._stops = _stops(low, high, control)
+            self.slider.setRange(0, len(self._stops) - 1)
+            self.slider.setPageStep(max(1, len(self._stops) // 10))
+        self.slider.setValue(bisect_left(self._stops, number))
+        self.slider.blockSignals(False)
 
 
 def _brief(value: Any) -> str:
@@ -134,6 +145,7 @@ def _brief(value: Any) -> str:
     return f"{value:.3g}".replace("e+0", "e").replace("e-0", "e-") if long else spell(value)
 
 
+@lru_cache(maxsize=8)
 def _stops(low: float, high: float, control: Control) -> list[float]:
     """The round values that a slider stops at."""
     shares = [notch / NOTCHES for notch in range(NOTCHES + 1)]
