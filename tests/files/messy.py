@@ -58,7 +58,8 @@ def messy_table(seed, rows=None):
     made = [_column(rng, kind, rows, mark, group) for kind in kinds]
     texts, values = [each[0] for each in made], [each[1] for each in made]
     strays = [{} for _ in kinds]
-    for row in rng.sample(range(1, rows - 1), rng.randint(0, 2)):
+    # With no header, a stray in the first rows could as well be a header below export details.
+    for row in rng.sample(range(4, rows - 1), rng.randint(0, 2)):
         column = rng.choice([n for n, kind in enumerate(kinds) if kind != "text"])
         word = rng.choice(["oops", *GAPS[separator == " " :]])
         texts[column][row], values[column][row] = word, None

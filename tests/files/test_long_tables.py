@@ -51,6 +51,15 @@ def test_a_clue_or_a_doubt_far_down_the_file_counts(table_of, small_blocks):
     assert dates.columns[0].values[0] == np.datetime64("2025-01-02", "s").astype(float)
 
 
+def test_labels_that_pandas_would_convert_stay_as_written(table_of, small_blocks):
+    content = "x,tag,on\n" + "1,north,TRUE\n" * 400 + "2,007,false\n" * 300 + "1,north,TRUE\n" * 9
+    assert [c.labels for c in table_of(content).columns] == [
+        (),
+        ("north", "007"),
+        ("TRUE", "false"),
+    ]
+
+
 def test_a_plain_column_is_a_clue_for_a_grouped_one(table_of, small_blocks):
     assert set(table_of("x;y\n" + "1,5;1.234\n" * 400).column("y").values) == {1234}
 

@@ -150,3 +150,7 @@ def test_dates_in_mixed_or_unusual_order_are_asked_about(cells):
 def test_text_keeps_its_labels_and_its_gaps():
     column = column_of("north", " north ", "7", "NA", "None", "", "south")
     assert cells_of(column) == ["north", "north", "7", None, "None", None, "south"]
+
+
+def test_labels_that_differ_only_in_case_are_pointed_out():
+    assert pasted("north", "North.").notes == ('In "v", "north" and "North." count as different.',)

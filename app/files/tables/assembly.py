@@ -26,6 +26,7 @@ from app.files.tables.words import Cells, narrow, quoted
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
 _NOTED_COLUMNS = 8
+_COMPARED_LABELS = 100
 
 Read = tuple[list[Column], list[str]]  # and the notes on how they were read
 
@@ -117,6 +118,12 @@ def _remarks(column: Column, source: Draft, misfits: Container[int]) -> Iterator
         yield f'"{column.name}" has no {column.kind} in {listing(rows)} ({example}).'
     if source.kind == "clock" and column.kind == "number":
         yield f'Read the times in "{column.name}" as seconds.'
+    if len(column.labels) <= _COMPARED_LABELS:
+        firsts: dict[str, str] = {}
+        for label in column.labels:
+            if (first := firsts.setdefault(narrow(label).casefold().rstrip("."), label)) != label:
+                yield f'In "{column.name}", {quoted(first)} and {quoted(label)} count as different.'
+                break
     if rows := subtotal_rows(column):
         yield f'"{column.name}" marks {listing(rows)} as a total, but it was kept as data.'
 

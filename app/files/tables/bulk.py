@@ -55,7 +55,7 @@ class BulkReader:
             "keep_default_na": False,
             "na_values": _GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, _GAPS),
             "dtype": {
-                n: "category" if 2 * len(set(column)) < len(column) and n not in valued else object
+                n: "category" if n not in valued and _has_few_labels(column) else object
                 for n, column in enumerate(columns)
                 if n not in numeric
             },
@@ -132,6 +132,11 @@ def _quotes_close(block: bytes, separator: bytes) -> bool:
     return b'"' not in outside
 
 
+def _has_few_labels(column: Sequence[str]) -> bool:
+    labels = set(map(str.lower, column))
+    return 2 * len(labels) < len(column) and not labels <= {"true", "false", ""}
+
+
 def _evident_decimal(columns: Sequence[Sequence[str]]) -> str | None:
     """The decimal mark, if the first rows leave no doubt of it."""
     words = BREAK + BREAK.join(chain.from_iterable(columns))
@@ -146,8 +151,10 @@ def _evident_decimal(columns: Sequence[Sequence[str]]) -> str | None:
 def _cells(series: Any) -> Cells | None:
     rows = len(series)
     if isinstance(series.dtype, pd.CategoricalDtype):
-        words = BREAK.join(series.cat.categories.tolist())
-        return Cells(rows, words=words, codes=series.cat.codes.to_numpy())
+        labels = series.cat.categories.tolist()
+        if set(map(type, labels)) != {str}:  # pandas found only numbers here, and made 007 a 7
+            return None
+        return Cells(rows, words=BREAK.join(labels), codes=series.cat.codes.to_numpy())
     if series.dtype.kind in "iuf":
         numbers = series.to_numpy(np.float64)
         exact = series.dtype.kind == "f" or np.abs(numbers).max() < 1e15

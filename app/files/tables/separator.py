@@ -63,7 +63,8 @@ class Trial:
         if self.digits * _CLEAR_LEAD < other.digits:
             return False
         wider = other.layout.width == 1 < self.layout.width
-        return wider or (self.headed and not other.headed and other.separator != "tab")
+        named = self.headed and not other.headed and other.separator != "tab"
+        return wider or (named and self.digits >= other.digits)
 
 
 def recognise(sample: bytes, name: str, options: TableOptions) -> Trial:
