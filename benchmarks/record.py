@@ -55,9 +55,17 @@ def warm(tab: str, using: str | None) -> None:
                 Trial(subject, each, BRIEF_SECONDS)
 
 
+def _slow_on_the_cpu(report: Report) -> bool:
+    """Then even a few steps on one thread take seconds."""
+    best = report.result(report.comparison.cpu)
+    return bool(best and best.total_s and best.total_s > 2)
+
+
 def record(lab: Lab, tab: str, preset: str) -> Report:
     report, took = None, []
     for request in requests(tab, preset):
+        if request.task == "pitfalls" and report and _slow_on_the_cpu(report):
+            continue
         started = time.perf_counter()
         report = lab.finish(request, report)
         took.append(f"{request.task} {time.perf_counter() - started:.1f} s")

@@ -66,6 +66,9 @@ def kernelscope(ctx: click.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # OpenBLAS's threads spin for 2 to this power cycles after a product. By default that is long
+    # enough for an oracle's to slow whatever is timed next. It is read when NumPy loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "22")
     from gpu import runtime
 
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -23,6 +23,7 @@ from gpu.errors import GpuError
 
 BUDGET_SECONDS = 0.5  # for the repeats of one implementation
 SKIPPING_SECONDS = 0.5  # the least of a job that skips work from which the rest is estimated
+NOISE_SECONDS = 0.05  # more than waking threads, or a turn of the scheduler, can add
 NOT_HERE = "not measured here"  # the machine's description gives the cause, once
 
 
@@ -132,24 +133,28 @@ class Trial:
 
     def _grow(self, limit: float) -> None:
         """Raise `count` to all the steps, or to enough of them to tell what the rest would take."""
-        steps, seconds = self.subject.steps, self._one_step
+        steps, seconds, before = self.subject.steps, self._one_step, self._one_step
+        enough = max(limit, 2 * self._one_step)
         skips = self.subject.cost(self.implementation).operations is None
         while self.count < steps:
-            added, enough = seconds - self._one_step, max(limit, 2 * self._one_step)
+            added = seconds - self._one_step
             # Skipping pays off only after a while, so its first steps say little of the rest.
             typical = not skips or self.count >= steps / 4 or added > SKIPPING_SECONDS
-            if typical and added > enough / 2 and self.remainder(seconds) > 2 * (limit + enough):
+            # The time must be seen to follow the steps, or noise in a fixed cost is scaled up.
+            rising = seconds > 1.4 * before and (self.count >= 16 or added > NOISE_SECONDS)
+            too_slow = self.remainder(seconds) > 2 * (limit + enough)
+            if typical and rising and too_slow and added > enough / 2:
                 return
             aim = enough if typical else 2 * SKIPPING_SECONDS
             growth = min(16.0, max(2.0, aim / max(added, seconds / 4, 1e-9)))
             self.count = min(steps, int(self.count * growth))
             self.subject.checkpoint()
-            seconds = self.synchronised()
+            before, seconds = seconds, self.synchronised()
             if seconds > enough / 2 and self.count < steps:
                 # More steps may take another path, whose compiling must not end the search.
                 again = self.synchronised()
                 self.one_off += max(seconds - again, 0.0)
-                seconds = again
+                seconds = min(seconds, again)
 
 
 def _figures(
@@ -176,12 +181,12 @@ def _figures(
         totals = _streamed(trial)
     elif case == "call" and trial.on_gpu and np.median(totals) < SHORT_SECONDS:
         totals = trial.sampler.repeat(trial.unbroken_call, 0.3)
-    computes = calls[:, 1]
+    computes, remainder = calls[:, 1], trial.remainder(wall)
     if trial.on_gpu:
-        capturable = implementation.capturable
-        computes = trial.sampler.device_seconds(trial.compute, trial.job.reset, wall, capturable)
+        computes = trial.sampler.device_seconds(
+            trial.compute, trial.job.reset, wall + remainder, implementation.capturable
+        )
 
-    remainder = trial.remainder(wall)
     total = np.percentile(totals + remainder * totals / np.median(totals), (25, 50, 75)).tolist()
     compute = np.percentile(computes * (1 + remainder / wall), (25, 50, 75)).tolist()
     return {

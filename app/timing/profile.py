@@ -37,19 +37,17 @@ def take(subject: Subject, implementation: Implementation[Any], budget: float) -
 
     # A job that replays a graph launched its kernels while it built it, and they are not counted.
     kernels = _uses(launches, scale) if launches else _uses(earlier, 0)
-    return profile.but(kernels=kernels, starved=_starved(trial))
+    return profile.but(kernels=kernels, busy_s=_busy_seconds(trial))
 
 
-def _starved(trial: Trial) -> float:
-    """Compares a long job with a few of its steps, queued ahead so that they leave no gaps."""
-    sampler = replace(trial.sampler, budget=0)
-    wall = min(trial.synchronised(), trial.synchronised())
-    few = int(trial.count * SHORT_SECONDS / wall)
-    if not 0 < few < trial.count:
-        return 0.0
-    share, work = few / trial.count, partial(trial.job.compute, 0, few)
-    busy = sampler.device_seconds(work, trial.job.reset, wall * share, capturable=False)
-    return max(1 - float(np.median(busy)) / (wall * share), 0.0)
+def _busy_seconds(trial: Trial) -> float | None:
+    """From a few steps, queued ahead so that they leave no gaps. None if even one is long."""
+    each = min(trial.synchronised(), trial.synchronised()) / trial.count
+    if not (few := min(trial.count, int(SHORT_SECONDS / each))):
+        return None
+    work, sampler = partial(trial.job.compute, 0, few), replace(trial.sampler, budget=0)
+    samples = sampler.device_seconds(work, trial.job.reset, few * each, capturable=False)
+    return float(np.median(samples)) * trial.subject.steps / few
 
 
 def _uses(launches: Sequence[runtime.Launch], scale: float) -> tuple[KernelUse, ...]:

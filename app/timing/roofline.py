@@ -11,6 +11,7 @@ from app.timing.verdict import times_text
 from app.timing.wire import Profile
 
 NEAR = 0.5  # of a ceiling: what reaches this much is bound by it
+FAR = 0.3  # under this, a ceiling explains little
 WEAK_FLOAT64 = 8  # float32's rate over float64's, on a card that is not built for the latter
 
 
@@ -155,8 +156,11 @@ class _Case:
             return held
         if cost.operations is None:
             return "unknown", "not on the chart", "it skips work, so its arithmetic is not known"
-        nearest = moved if of_memory > of_arithmetic else did
-        return "latency", "bound by overhead, not by a ceiling", nearest
+        if of_memory >= max(FAR, of_arithmetic):
+            return "memory", "bound mostly by memory", moved
+        if of_arithmetic >= FAR:
+            return "arithmetic", "bound mostly by arithmetic", did
+        return "latency", "bound by overhead", moved if of_memory > of_arithmetic else did
 
     def launch_limit(self) -> tuple[Bound, str, str] | None:
         ceilings, profile = self.ceilings, self.profile
@@ -170,10 +174,8 @@ class _Case:
                 f"{time_text(ceilings.launch_s)}"
             )
             return "launches", "bound by launches", evidence
-        if profile.starved > NEAR:
-            evidence = (
-                f"the GPU waits for the host's next one {_share(profile.starved)} of the time"
-            )
+        if profile.busy_s and (starved := 1 - profile.busy_s / self.seconds) > NEAR:
+            evidence = f"the GPU waits for the host's next one {_share(starved)} of the time"
             return "launches", "bound by launches", evidence
         return None
 

@@ -48,7 +48,7 @@ class Profile(Packable):
     cost: Cost
     unit: Precision
     kernels: tuple[KernelUse, ...] = ()
-    starved: float = 0.0  # the share of its compute time that the GPU waits for the next launch
+    busy_s: float | None = None  # its compute time, if the GPU never waited for the next launch
 
 
 class Reply(Packable):

@@ -170,3 +170,18 @@ def test_an_edited_copy_is_matched_with_its_own_launcher(tab):
     ):
         found = kernels.recognised(workload, f"// mine\n{origin.source}")
         assert kernels.file_of(workload, found.using) == kernels.file_of(workload, origin.using)
+
+
+@pytest.mark.parametrize("tab", workloads.TITLES)
+def test_the_shipped_report_covers_every_preset(tab):
+    workload = workloads.load(tab)
+    for name in workload.presets:
+        report = store.recorded(workload.preset(name))
+        assert report, f"{name} has changed: run `python -m benchmarks.record` on a GPU"
+        assert report.comparison.cpu and report.comparison.gpu and report.roofline.points
+
+
+def test_without_a_gpu_the_recorded_bars_follow_and_name_their_machine(kernelscope, no_gpu):
+    here, there = kernelscope("bench", "tensor", *QUICK).out.split("Recorded")
+    assert "not measured here" in here and "not measured here" not in there
+    assert "NVIDIA" in there

@@ -92,14 +92,16 @@ def test_what_can_be_swept(toy_tab):
             sweep.begin(toy_tab, setup, setting, values)
 
 
-def placed(seconds, operations, size, unit="float32", blocks=1000, launches=1, starved=0, **times):
+def placed(
+    seconds, operations, size, unit="float32", blocks=1000, launches=1, busy_s=None, **times
+):
     use = KernelUse(
         kernel="k", launches=launches, grid=(blocks,), block=(256,), registers=32, shared_bytes=0,
         occupancy=1,
     )  # fmt: skip
     profile = Profile(device="gpu", cost=Cost(operations, size, size), unit=unit, kernels=(use,))
     result = timed("gpu", seconds, **times)
-    return roofline.build([CARD], [(result, profile.but(starved=starved))]).points[0]
+    return roofline.build([CARD], [(result, profile.but(busy_s=busy_s))]).points[0]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,8 @@ def placed(seconds, operations, size, unit="float32", blocks=1000, launches=1, s
         (placed(1e-3, 1e6, 1e6, blocks=2), "blocks", "2 blocks for 80 multiprocessors"),
         (placed(1e-3, 1e8, 9e8, upload_s=9e-3), "transfers", "900 MB takes 90% of the time"),
         (placed(1e-3, 1e7, 9e7, compute_s=1e-4), "launches", "waiting take 90% of the time"),
-        (placed(1e-3, 1e6, 1e6, starved=0.8), "launches", "next one 80% of the time"),
+        (placed(1e-3, 1e6, 1e6, busy_s=2e-4), "launches", "next one 80% of the time"),
+        (placed(1e-3, 12.8e9, 1e6), "arithmetic", "mostly by arithmetic"),
         (placed(1e-3, 3.2e9, 1e6), "latency", "10% of the float32 ceiling"),
         (placed(1e-3, None, 1e6), "unknown", "skips work"),
     ],

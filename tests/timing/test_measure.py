@@ -17,7 +17,9 @@ def timed(monkeypatch):
     def spend(seconds):
         now[0] += seconds
 
-    def run(steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0, skips_after=None):
+    def run(
+        steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0, skips_after=None, waking=0.0
+    ):
         owed = [late_compiling]
 
         class Job(toy.Squares):
@@ -27,6 +29,7 @@ def timed(monkeypatch):
 
             def compute(self, first, count):
                 paid = min(count, skips_after or count) + (count / 100 if skips_after else 0)
+                spend(waking if count > 1 else 0)
                 spend(fixed + each * paid + (owed.pop() if count > 1 and owed else 0))
                 super().compute(first, count)
 
@@ -66,3 +69,8 @@ def test_a_slow_job_is_estimated_from_a_part_and_its_fixed_cost_is_not_scaled(ti
 def test_a_job_that_skips_work_is_not_judged_by_its_dear_first_steps(timed):
     result, _ = timed(10_000, each=1e-3, skips_after=200)
     assert result.total_s == pytest.approx(0.3)
+
+
+def test_the_cost_of_waking_threads_is_not_taken_for_the_cost_of_a_step(timed):
+    result, _ = timed(20_000, each=2e-4, fixed=0.02, waking=0.045)
+    assert result.total_s == pytest.approx(4.065, rel=0.5)
