@@ -133,7 +133,6 @@ class FunctionPlot(Plot):
         colours = theme.current()
         self.surface, self.colour_bar = pg.ImageItem(axisOrder="row-major"), ColourBar()
         self.points = pg.ScatterPlotItem()
-        self.item.layout.removeItem(self.item.getAxis("right"))
         self.item.layout.addItem(self.colour_bar, 2, 2)
         self.item.addItem(self.surface)
         self.item.addItem(self.points)

@@ -7,11 +7,8 @@
 #pragma once
 #include "common.cuh"
 
-// A barrier for the THREADS threads that take part in it, whatever line each of them is at.
-template <int NAME, int THREADS>
-__device__ __forceinline__ void meet() {
-  asm volatile("bar.sync %0, %1;" ::"n"(NAME), "n"(THREADS) : "memory");
-}
+// A barrier for the whole block. Unlike __syncthreads, warps may reach it on different lines.
+__device__ __forceinline__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
 // Sums SLOTS boxes of four floats. `mail` has room for (BLOCKS + 1) x (SLOTS + 1) boxes, and starts
 // as zeros. A round is `post`, `add_share`, `collect` and `next_round`.
@@ -51,7 +48,7 @@ struct Exchange {
     for (int i = 0; i < 4 * N; ++i) values[i / 4][i % 4] = __int_as_float(words[i / 4][i % 4] & ~1);
   }
 
-  // The first THREADS threads add up this block's share of the slots.
+  // The first THREADS threads add up this block's share of the slots. The others `stand_by`.
   template <int THREADS>
   __device__ __forceinline__ void add_share() {
     static_assert(SHARE <= THREADS, "too few blocks for so many slots");
@@ -67,7 +64,11 @@ struct Exchange {
         terms[0][i % 4] += i / 4 < sources ? terms[i / 4][i % 4] : 0;
       ((float4*)sums[group])[member] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
     }
-    meet<2, THREADS>();
+#if TUNE
+    asm volatile("barrier.sync 1, %0;" ::"n"(THREADS) : "memory");
+#else
+    meet();
+#endif
 #pragma unroll
     for (int pass = 0; pass < 4 * SHARE; pass += THREADS) {
       const int word = pass + threadIdx.x;
@@ -78,6 +79,12 @@ struct Exchange {
       int* box = (int*)(mail + BLOCKS * PITCH + first) + word;
       asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" ::"l"(box), "r"(marked(total)));
     }
+  }
+
+  __device__ __forceinline__ static void stand_by() {
+#if !TUNE
+    meet();
+#endif
   }
 
   // The totals of N slots that lie `stride` apart.

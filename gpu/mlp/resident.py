@@ -79,7 +79,7 @@ def _team_for(batch: int, alone: Layout, card: runtime.Device) -> int:
     """The blocks to share a batch among: one, until that takes longer than their exchange would."""
     # Both are in units of the time that a block takes for 8 rows on one tile of weights.
     eight_rows = alone.warps * alone.tiles + 5 * alone.unit_tiles
-    exchange = 140 + 14 * alone.tiles
+    exchange = 150 + 20 * alone.tiles
     least = 8 if alone.tiles < 8 else 16  # so that a block's share of the sum fits its threads
     most = min(_power_of_two(card.multiprocessors + 1) // 2, 64 if batch <= 1024 else 128)
     if (ceil_div(batch, 8) - 1) * eight_rows <= exchange or most < least:
@@ -94,7 +94,8 @@ def layout_for(task: Task, card: runtime.Device) -> Layout | None:
     def spread_over(warps: int, team: int) -> Layout:
         slices = min(warps // unit_tiles, _power_of_two(input_tiles))
         most_rows = min(64, 16 * warps // unit_tiles)  # so that a lane activates at most 8 units
-        rows = min(max(_power_of_two(ceil_div(task.batch, team)), 8), most_rows)
+        turns = ceil_div(task.batch, team * most_rows)
+        rows = 8 * ceil_div(task.batch, 8 * team * turns)
         return Layout(team, warps, unit_tiles, slices, ceil_div(input_tiles, slices), rows)
 
     layout = spread_over(max(unit_tiles, 8), 1)
@@ -102,13 +103,14 @@ def layout_for(task: Task, card: runtime.Device) -> Layout | None:
         return None
     if (team := _team_for(task.batch, layout, card)) > 1:
         layout = spread_over(layout.warps, team)
-        if layout.rows == 8 and layout.tiles >= 4:  # the exchange dominates, and gains from threads
+        # The exchange then dominates, and gains from more threads while their registers last.
+        if layout.rows == 8 and 4 <= layout.tiles <= (6 if task.adam else 9):
             layout = spread_over(16, team)
     exchange_bytes = 16 * 32 * layout.warps
     while layout.shared_bytes + exchange_bytes > card.shared_per_block:
         if layout.rows == 8:
             return None
-        layout = replace(layout, rows=layout.rows // 2)
+        layout = replace(layout, rows=layout.rows - 8)
     return layout
 
 

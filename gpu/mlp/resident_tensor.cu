@@ -19,13 +19,17 @@
 #endif
 constexpr int UNITS = 16 * UNIT_TILES, HOLDERS = UNIT_TILES * SLICES * WARP;
 constexpr int WORKERS = WARPS * WARP, HELPERS = 2 * WARP, THREADS = WORKERS + 2 * HELPERS;
+static_assert(HOLDERS <= WORKERS, "every slice of every tile of units needs a warp");
 constexpr int STAGES = ROWS <= 16 ? 4 : 3;
 // The output layer's columns are its units, its bias and the loss. A helper has some, in fours.
 constexpr int COLUMNS = ceil_div(UNITS + 2, HELPERS), QUADS = ceil_div(COLUMNS, 4);
 typedef Exchange<TEAM, HOLDERS * TILES + HELPERS * QUADS> Team;
 
 __host__ __device__ constexpr int least(int a, int b) { return a < b ? a : b; }
-constexpr int ROW_LANES = least(UNITS <= 32 ? 16 : WARP, WORKERS / ROWS);
+__host__ __device__ constexpr int power_of_two(int n) {
+  return n > 1 ? 2 * power_of_two(n - n / 2) : 1;
+}
+constexpr int ROW_LANES = least(UNITS <= 32 ? 16 : WARP, WORKERS / power_of_two(ROWS));
 constexpr int OWN_UNITS = UNITS / ROW_LANES;
 struct alignas(least(16, 4 * OWN_UNITS)) OwnUnits {
   float at[OWN_UNITS];
@@ -57,8 +61,8 @@ struct Plan {
 
 // A turn has two barriers. The first finds z and w2 ready; the second the factors and the next
 // rows.
-__device__ __forceinline__ void await_sums() { meet<1, WORKERS + HELPERS>(); }
-__device__ __forceinline__ void await_factors() { meet<0, THREADS>(); }
+__device__ __forceinline__ void await_sums() { meet(); }
+__device__ __forceinline__ void await_factors() { meet(); }
 
 // Tensor cores read a float's first 11 bits. `low` is what they leave over.
 template <int N>
@@ -247,6 +251,7 @@ __device__ __forceinline__ void train_output_layer(Memory& on_chip, const Plan& 
       const int slot = HOLDERS * TILES + helper;
 #pragma unroll
       for (int quad = 0; quad < QUADS; ++quad) team.post(slot + quad * HELPERS, gradient[quad]);
+      team.stand_by();
       team.collect(slot, HELPERS, gradient);
       team.next_round();
     }
@@ -278,11 +283,13 @@ __device__ __forceinline__ void fetch_rows(Memory& on_chip, const Plan& plan, co
   const unsigned row_bytes = 4 * plan.inputs;
   const int lane = threadIdx.x % WARP, top = threadIdx.x % HELPERS / WARP * OWN_ROWS;
   const int left = lane % LANES * FLOATS, batch = plan.batch;
-  const int turns = plan.count * ceil_div(batch, TEAM * ROWS);
+  const int step_turns = ONE_TURN ? 1 : ceil_div(batch, TEAM * ROWS),
+            turns = plan.count * step_turns;
   int position = (int64_t)plan.first * batch % period, done = 0, stage = 0;
   const auto pick = [&] {
     const int slot = done + blockIdx.x * ROWS + top + lane % OWN_ROWS;
-    const int picked = order[position + min(slot, batch - 1)];
+    // Spare slots take different rows: were they all to take one, they would queue for it.
+    const int picked = order[position + (slot < batch ? slot : slot % batch)];
     if (!plan.has_turn(done += TEAM * ROWS))
       done = 0, position += position + batch < period ? batch : batch - period;
     return picked;
@@ -290,6 +297,7 @@ __device__ __forceinline__ void fetch_rows(Memory& on_chip, const Plan& plan, co
   int picked = pick();
 #pragma unroll 1
   for (int turn = 1 - STAGES; turn < turns; ++turn) {
+    if (turn >= 0) await_sums();
     const int next = pick();
     if (turn >= 0) wait_for_copies<STAGES - 3>(), await_factors();
     if (lane < OWN_ROWS) copy_async<4>(&on_chip.y[stage][top + lane], y + picked);
@@ -309,6 +317,7 @@ __device__ __forceinline__ void fetch_rows(Memory& on_chip, const Plan& plan, co
     }
     commit_copies();
     if (turn == -1) wait_for_copies<STAGES - 2>(), await_factors();  // lets the others start
+    if (TEAM > 1 && turn >= 0 && (turn + 1) % step_turns == 0) Team::stand_by();
     stage = stage + 1 < STAGES ? stage + 1 : 0, picked = next;
   }
   wait_for_copies<0>();

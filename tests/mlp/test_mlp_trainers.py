@@ -111,8 +111,8 @@ class ForgetsARow(PlainTrainer):
 
 
 class Overshoots(PlainTrainer):
-    def rate_at(self, step):
-        return 1.01 * super().rate_at(step)
+    def _rate_at(self, step):
+        return 1.01 * super()._rate_at(step)
 
 
 class RepeatsItsFirstBatch(PlainTrainer):

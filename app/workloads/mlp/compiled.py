@@ -1,4 +1,7 @@
-"""Many steps in one compiled call, with BLAS for the products and vector code for the rest.
+"""Many steps in one compiled call, with the products done on tiles that fit the registers.
+
+The weights are kept as panels of WIDTH hidden units, each with its rows of w1 and then its row of
+w2, so that a product never has to repack them. The output's bias and the loss come last.
 
 A large batch is cut into parts for the cores. Waking a thread takes longer than many a step, so
 the threads stay in the call, and take their next piece of work from a counter.
@@ -8,22 +11,19 @@ from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
 import numpy as np
-import scipy.linalg  # noqa: F401  # loads the BLAS that Numba calls, so that it can be limited
 from numba import njit
-from threadpoolctl import ThreadpoolController
 
 from app.core.host import cores, spread
 from app.core.packing import Array
 from app.workloads.mlp.counters import give_way, peek, take_one
-from app.workloads.mlp.plain import PlainTrainer
-from gpu.mlp.task import ADAM_EPSILON, MEAN_DECAY, SQUARE_DECAY, Activation, Task
+from app.workloads.mlp.tiles import SIDE, WIDTH, copy_run, multiply_tile, multiply_transposed_tile
+from gpu.mlp.task import ADAM_EPSILON, MEAN_DECAY, SQUARE_DECAY, Activation, Progress, Task
 
 SIGMOID, TANH, RELU = range(3)
-BLOCK_ROWS = 256  # at a time, so that the activations stay in the cache
+BLOCK = 256  # rows or inputs at a time, so that a panel of them stays in the nearest cache
 PART_WORK, PART_ROWS = 2**18, 64  # the least multiply-adds and rows that are worth a core
 TAKEN, DONE = 0, 16  # counters of pieces of work, a cache line apart
 PATIENT_LOOKS = 20_000  # at a counter. After that, the awaited thread may need this core.
-_BLAS = ThreadpoolController().select(user_api="blas")
 f32 = np.float32
 
 # No flag promises finite values: a run that diverges must show it.
@@ -47,59 +47,91 @@ def _expm1(z: Any) -> Any:
     return power * series + (power - f32(1))
 
 
+@_inlined
+def _slope(h: Any, activation: int) -> Any:
+    smooth = (h if activation == SIGMOID else f32(1)) - h * h
+    return smooth if activation != RELU else f32(1) if h > 0 else f32(0)
+
+
 @_compiled
-def _activate(z: Array, slopes: Array, activation: int) -> None:
+def _activate(z: Array, activation: int) -> None:
     if activation == SIGMOID:
         for i in range(len(z)):
-            h = f32(1) / (f32(2) + _expm1(-z[i]))
-            z[i], slopes[i] = h, h * (f32(1) - h)
+            z[i] = f32(1) / (f32(2) + _expm1(-z[i]))
     elif activation == TANH:
         for i in range(len(z)):
             grown = _expm1(f32(2) * z[i])
-            h = grown / (grown + f32(2))
-            z[i], slopes[i] = h, f32(1) - h * h
+            z[i] = grown / (grown + f32(2))
     else:
         for i in range(len(z)):
-            z[i], slopes[i] = f32(0) if z[i] < 0 else z[i], f32(1) if z[i] > 0 else f32(0)
+            z[i] = f32(0) if z[i] < 0 else z[i]
 
 
 @_compiled
 def _gradient(
-    x: Array, y: Array, rows: Array, weights: Array, activation: int, room: Any, gradient: Array
-) -> None:
+    x: Array, y: Array, rows: Array, hidden: int, weights: Array, activation: int, room: Any,
+    gradient: Array,
+) -> None:  # fmt: skip
     """The gradient over `rows`, with their loss as its last element."""
-    picked, hs, slopes, w1_part = room
-    inputs, hidden = w1_part.shape
-    first = inputs * hidden
-    w1, w2 = weights[:first].reshape(inputs, hidden), weights[first:]
-    w1_sum, w2_sum = gradient[:first], gradient[first:]
-    for unit in range(hidden):
-        w2_sum[unit] = 0
+    picked, h, errors = room  # (input tile, row, SIDE), (panel, row, WIDTH) and (row,), flat
+    inputs, tall = x.shape[1], len(errors)
+    tiles, whole, table = (inputs + SIDE - 1) // SIDE, inputs // SIDE, x.reshape(x.size)
+    panels, panel_size = len(h) // (tall * WIDTH), (tiles * SIDE + 1) * WIDTH
     bias_sum = loss = 0.0
-    for start in range(0, len(rows), BLOCK_ROWS):
-        count = min(BLOCK_ROWS, len(rows) - start)
+    for start in range(0, len(rows), BLOCK):
+        count = min(BLOCK, len(rows) - start)
+        row_tiles = (count + SIDE - 1) // SIDE
         for slot in range(count):
             row = rows[start + slot]
-            for i in range(inputs):
-                picked[slot, i] = x[row, i]
-        h, factors = hs[:count], slopes[:count]
-        np.dot(picked[:count], w1, h)
-        _activate(h.reshape(count * hidden), factors.reshape(count * hidden), activation)
+            for tile in range(whole):
+                copy_run(picked, (tile * tall + slot) * SIDE, table, row * inputs + tile * SIDE)
+            for i in range(whole * SIDE, inputs):
+                picked[(whole * (tall - 1) + slot) * SIDE + i] = x[row, i]
+            errors[slot] = weights[-1] - y[row]
+
+        for panel in range(panels):
+            own, w1 = h[panel * tall * WIDTH :], weights[panel * panel_size :]
+            for tile in range(0, tiles, BLOCK // SIDE):
+                at, depth = tile * SIDE * WIDTH, min(BLOCK // SIDE, tiles - tile)
+                for slot in range(0, count, SIDE):
+                    soon = at + (depth * SIDE + slot) * WIDTH
+                    multiply_tile(
+                        picked, (tile * tall + slot) * SIDE, w1, at, own, slot * WIDTH, w1, soon,
+                        depth, tall * SIDE, tile > 0,
+                    )  # fmt: skip
+            _activate(own[: count * WIDTH], activation)
+            w2 = w1[panel_size - WIDTH : panel_size]
+            for slot in range(count):
+                values, share = own[slot * WIDTH :], f32(0)
+                for unit in range(len(w2)):
+                    share += values[unit] * w2[unit]
+                errors[slot] += share
         for slot in range(count):
-            error = f32(0)
-            for unit in range(hidden):
-                error += h[slot, unit] * w2[unit]
-            error += w2[hidden] - y[rows[start + slot]]
-            bias_sum, loss = bias_sum + 2 * error, loss + error * error
-            for unit in range(hidden):
-                factors[slot, unit] *= f32(2) * error * w2[unit]
-            for unit in range(hidden):
-                w2_sum[unit] += f32(2) * error * h[slot, unit]
-        np.dot(picked[:count].T, factors, w1_part if start else w1_sum.reshape(inputs, hidden))
-        added = w1_part.reshape(first)
-        for i in range(first if start else 0):
-            w1_sum[i] += added[i]
-    w2_sum[hidden], w2_sum[hidden + 1] = bias_sum, loss
+            bias_sum, loss = bias_sum + 2 * errors[slot], loss + errors[slot] * errors[slot]
+
+        for panel in range(panels):
+            own, sums = h[panel * tall * WIDTH :], gradient[panel * panel_size :]
+            w2 = weights[(panel + 1) * panel_size - WIDTH : (panel + 1) * panel_size]
+            w2_sums = sums[panel_size - WIDTH : panel_size]
+            for unit in range(0 if start else len(w2)):
+                w2_sums[unit] = 0
+            for slot in range(count):
+                values, twice = own[slot * WIDTH :], f32(2) * errors[slot]
+                for unit in range(len(w2)):
+                    value = values[unit]
+                    w2_sums[unit] += twice * value
+                    values[unit] = twice * w2[unit] * _slope(value, activation)
+            for unit in range(hidden - panel * WIDTH, WIDTH):  # padding must stay at zero
+                w2_sums[unit] = 0
+            for i in range(count * WIDTH, row_tiles * SIDE * WIDTH):
+                own[i] = 0
+            for tile in range(tiles):
+                at = tile * SIDE * WIDTH
+                multiply_transposed_tile(
+                    picked, tile * tall * SIDE, own, 0, sums, at, sums, at + 2 * SIDE * WIDTH,
+                    row_tiles, SIDE * SIDE, start > 0,
+                )  # fmt: skip
+    gradient[-2], gradient[-1] = bias_sum, loss
 
 
 @_compiled
@@ -130,15 +162,15 @@ def _descend(
 
 @_compiled
 def _train(
-    x: Array, y: Array, order: Array, batch: int, trained: int, activation: int, first: int,
-    count: int, rate: Any, schedule: Array, state: Array, parts: Array, losses: Array,
-    counters: Array, room: Any,
+    x: Array, y: Array, order: Array, batch: int, hidden: int, size: int, biases: bool,
+    activation: int, first: int, count: int, rate: Any, schedule: Array, state: Array,
+    parts: Array, losses: Array, counters: Array, room: Any,
 ) -> None:  # fmt: skip
     """A step is two rounds of pieces: the gradient's parts, then the update's slices.
 
     A thread waits only for pieces that another has taken, so any number of them can call this.
     """
-    pieces, elements = len(parts), state.shape[1] + 1
+    pieces, elements = len(parts), size + 1
     while True:
         taken = take_one(counters, TAKEN)
         if taken >= 2 * pieces * count:
@@ -153,44 +185,67 @@ def _train(
             position = step * batch % (len(order) - batch)
             start, stop = batch * piece // pieces, batch * (piece + 1) // pieces
             rows = order[position + start : position + stop]
-            _gradient(x, y, rows, state[0], activation, room, parts[piece])
+            weights, gradient = state[0, :size], parts[piece, :elements]
+            _gradient(x, y, rows, hidden, weights, activation, room, gradient)
         else:
             start, stop = elements * piece // pieces, elements * (piece + 1) // pieces
             step_rate = rate * schedule[min(step, len(schedule) - 1)]
-            _descend(state, parts, start, stop, trained, batch, step_rate)
+            _descend(state, parts, start, stop, size if biases else size - 1, batch, step_rate)
             if stop == elements:
-                losses[step] = parts[0, -1]
+                losses[step] = parts[0, size]
         take_one(counters, DONE)
 
 
 def _aligned(*shape: int) -> Array:
-    """Floats that start on a cache line, so that no vector straddles two."""
-    memory = np.empty(int(np.prod(shape)) + 16, f32)
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    memory = np.zeros(int(np.prod(shape)) + 16, f32)
     return memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(shape)
 
 
-class CompiledTrainer(PlainTrainer):
+class CompiledTrainer:
     def __init__(self, task: Task) -> None:
-        super().__init__(task)
+        self.task, self.rate = task, task.rate
+        tiles, panels = -(-task.inputs // SIDE), -(-task.hidden // WIDTH)
+        panel_rows = tiles * SIDE + 1
+        size = self._size = panels * panel_rows * WIDTH + 1
         worthwhile = min(task.batch * task.size // PART_WORK, task.batch // PART_ROWS)
         threads = max(1, min(worthwhile, cores()))
-        rows = min(BLOCK_ROWS, task.batch)
-        shapes = (rows, task.inputs), *[(rows, task.hidden)] * 2, (task.inputs, task.hidden)
-        self._rooms = [tuple(_aligned(*shape) for shape in shapes) for _ in range(threads)]
-        self._parts = _aligned(threads, task.size + 1)
-        self._activation = get_args(Activation).index(task.activation)
-        self.state, self.gradient = _aligned(*task.start.shape), self._parts[0, :-1]
+        tall = (-(-min(BLOCK, task.batch) // SIDE) | 1) * SIDE  # odd tiles spread over cache sets
+        lengths = tiles * SIDE * tall, panels * WIDTH * tall, tall
+        self._rooms = [tuple(map(_aligned, lengths)) for _ in range(threads)]
+        line = -(-(size + 1) // 16) * 16
+        self._parts, self._state = _aligned(threads, line), _aligned(len(task.start), line)
+        units = np.arange(task.hidden)
+        rows = np.r_[: task.inputs, tiles * SIDE][:, None]
+        places = (units // WIDTH * panel_rows + rows) * WIDTH + units % WIDTH
+        self._places = np.append(places, size - 1)  # of each weight, among the panels
+        self._losses = np.empty(task.steps + 1, f32)
         self.reset()
+
+    def upload(self) -> None:
+        """The arrays are already where they are needed."""
+
+    def reset(self) -> None:
+        self.restore(self.task.start)
+
+    def restore(self, state: Array) -> None:
+        for panelled, plain in zip(self._state, state, strict=True):
+            panelled.fill(0)  # a run that diverged has spoiled the padding too
+            panelled[self._places] = plain
 
     def compute(self, first: int, count: int) -> None:
         task, counters = self.task, np.zeros(2 * DONE, np.int64)
+        activation = get_args(Activation).index(task.activation)
 
         def work(thread: int, _stop: int) -> None:
             _train(
-                task.x, task.y, task.order, task.batch, task.trained, self._activation, first,
-                count, f32(self.rate), task.schedule, self.state, self._parts, self.losses,
-                counters, self._rooms[thread],
+                task.x, task.y, task.order, task.batch, task.hidden, self._size, task.biases,
+                activation, first, count, f32(self.rate), task.schedule, self._state, self._parts,
+                self._losses, counters, self._rooms[thread],
             )  # fmt: skip
 
-        with _BLAS.limit(limits=1):
-            spread(work, len(self._rooms))
+        spread(work, len(self._rooms))
+
+    def download(self) -> Progress:
+        state = self._state.take(self._places, axis=1)
+        return Progress(state, self._parts[0].take(self._places), self._losses)

@@ -96,7 +96,7 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
     ),
     Implementation(
         "compiled", "cpu",
-        "Many steps in one compiled call, with a large batch shared among the cores.",
+        "Many steps in one call of vector code, with a large batch shared among the cores.",
         _compiled,
         source="app/workloads/mlp/compiled.py",
     ),

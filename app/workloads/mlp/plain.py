@@ -33,9 +33,9 @@ class PlainTrainer:
                 errors = predictions - task.y[rows]
                 self.losses[step] = errors @ errors
                 self.gradient = network.backward(task, weights, x, h, errors)
-                self._descend(self.gradient / task.batch, self.rate_at(step))
+                self._descend(self.gradient / task.batch, self._rate_at(step))
 
-    def rate_at(self, step: int) -> np.float32:
+    def _rate_at(self, step: int) -> np.float32:
         schedule = self.task.schedule
         return np.float32(np.float32(self.rate) * schedule[min(step, len(schedule) - 1)])
 
