@@ -1,6 +1,7 @@
 """`kernelscope`: the window, or one of the commands."""
 
 import importlib
+import os
 import io
 import sys
 from pathlib import Path
