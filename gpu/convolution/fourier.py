@@ -82,6 +82,8 @@ class Fourier(Plan):
         area, count = self.side**2, self.card.multiprocessors
         transforms = ceil_div(self.transformed(self.shape.out[0]), count)
         finishing = self.waves * (2.1 if self.fused else 1.6)
+        if self.side == 64 and self.waves > 2:  # two such blocks fit, and cover each other's waits
+            finishing *= 0.8
         sums = 0 if self.fused else self.blocks * self.shape.group_channels / count / 2
         return area * (transforms + finishing + sums) + (2500 if self.fused else 5000), 0
 

@@ -39,7 +39,9 @@ def test_the_onnx_cases_pass(implementation, problem_of, output_of, public_data)
             output = output_of(problem, implementation)
             np.testing.assert_allclose(output, case["y"], 1e-6, 1e-5, err_msg=path.name)
             accepted += 1
-    assert accepted >= {"fft": 7, "scipy-fft": 7, "two-passes": 4}.get(implementation.name, 11)
+    assert accepted >= {"fft": 7, "cpu-fft": 7, "vector-sums": 7, "two-passes": 4}.get(
+        implementation.name, 11
+    )
 
 
 @st.composite
@@ -68,7 +70,11 @@ def layers(draw, separable, strided):
 @given(data=st.data())
 def test_any_layer_agrees_with_the_oracle(implementation, problem_of, data):
     separable = implementation.name == "two-passes" or data.draw(st.booleans())
-    problem = problem_of(**data.draw(layers(separable, strided="fft" not in implementation.name)))
+    problem = problem_of(
+        **data.draw(
+            layers(separable, strided=implementation.name not in ("fft", "cpu-fft", "vector-sums"))
+        )
+    )
     check = judged(problem, implementation)
     assert check.correct, check.detail
 
@@ -121,7 +127,7 @@ def test_a_region_of_no_data_does_not_blur_the_digits_beside_it(
     np.testing.assert_allclose(output, wanted, rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["opencv", "matrix-product", "scipy-fft"])
+@pytest.mark.parametrize("name", ["opencv", "matrix-product", "vector-sums", "cpu-fft"])
 @pytest.mark.parametrize("sizes", [(1, 6, 300, 500), (40, 6, 50, 45)])
 def test_a_job_that_is_shared_among_threads_is_right(problem_of, name, sizes):
     problem = problem_of(noise(*sizes), noise(4, 3, 5, 5), padding=2, random_bias="element")

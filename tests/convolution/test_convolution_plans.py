@@ -50,9 +50,17 @@ def test_the_technique_follows_the_shape_and_the_card(name, values, card, wanted
     assert min(plans, key=lambda each: plans[each].seconds()) == wanted
 
 
-def test_the_cpu_filters_pictures_with_opencv_and_multiplies_layers():
-    assert WORKLOAD.preferred(preset("blur"), "cpu").name == "opencv"
-    assert WORKLOAD.preferred(preset("medium"), "cpu").name == "matrix-product"
+@pytest.mark.parametrize(
+    ("name", "fastest", "for_one_run"),
+    [
+        ("blur", "opencv", "opencv"),
+        ("medium", "vector-sums", "matrix-product"),
+        ("big", "cpu-fft", "opencv"),
+    ],
+)
+def test_the_cpu_compiles_for_its_bar_but_not_for_one_short_run(name, fastest, for_one_run):
+    assert WORKLOAD.preferred(preset(name), "cpu").name == fastest
+    assert WORKLOAD.choose(preset(name), gpu=False).name == for_one_run
 
 
 def test_a_long_job_is_cut_into_short_launches():

@@ -7,7 +7,12 @@ from app.core.implementation import Cost, Device, Implementation
 from app.core.setup import Action, Setup
 from app.core.workload import Slot, Workload
 from app.workloads.convolution.assembly import BIAS, INPUT, WEIGHTS, assemble
-from app.workloads.convolution.implementations import IMPLEMENTATIONS, cost, fastest
+from app.workloads.convolution.implementations import (
+    IMPLEMENTATIONS,
+    cost,
+    fastest,
+    quickest_to_start,
+)
 from app.workloads.convolution.oracle import oracle
 from app.workloads.convolution.problem import WEIGHT, Problem
 from app.workloads.convolution.run import ConvolutionRun
@@ -81,6 +86,12 @@ class Convolution(Workload[Problem]):
 
     def preferred(self, problem: Problem, device: Device) -> Implementation[Problem] | None:
         return fastest(problem, device)
+
+    def choose(
+        self, problem: Problem, using: str | None = None, *, gpu: bool = True
+    ) -> Implementation[Problem]:
+        chosen = super().choose(problem, using, gpu=gpu)
+        return chosen if using else quickest_to_start(chosen, problem)
 
 
 WORKLOAD = Convolution()

@@ -21,6 +21,7 @@ class CpuJob:
         self.output = np.zeros(problem.shape.output_shape, problem.dtype)
         whole = self.output.shape
         self._bias = None if problem.bias is None else np.broadcast_to(problem.bias, whole)
+        self.flat_bias = np.zeros(1, np.float32) if problem.bias is None else problem.bias.ravel()
         self._scratch = threading.local()
 
     def upload(self) -> None:

@@ -1,138 +1,139 @@
-"""Overlapping tiles are multiplied as Fourier transforms, by SciPy, on all cores."""
+"""Overlapping tiles are multiplied as Fourier transforms. `fourier_loops.py` has the loops."""
 
 import math
 from functools import lru_cache
-from itertools import product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.host import cores, spread
 from app.core.packing import Array
-from app.workloads.convolution.cpu_job import bands
-from app.workloads.convolution.opencv_filters import HUGE_VALUE, OpenCvFilters
+from app.workloads.convolution.opencv_filters import OpenCvFilters
 from app.workloads.convolution.problem import Problem
-from gpu.convolution.shape import Pair, Shape, ceil_div
+from gpu.convolution.shape import Shape, ceil_div
 
-SIDES = (32, 48, 64, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1536, 2048)
-DWARFED = 256  # a value this much under the largest has lost 8 bits in a transform
-THREAD_VALUES = 2**16  # fewer are not worth a thread
+SIDES = (32, 64, 128, 256, 512, 1024)
 MOST_SPECTRA_BYTES = 2**28
 
 
-@lru_cache(maxsize=16)
-def tile_of(shape: Shape) -> Pair:
-    """The sides that transform the fewest values. Longer ones cost more, and leave the cache."""
-
-    def side(span: int, outputs: int) -> int:
-        fitting = (each for each in SIDES if each >= span)
-        return min(fitting, key=lambda n: ceil_div(outputs, n - span + 1) * n**1.2, default=span)
-
-    return side(shape.span[0], shape.out[0]), side(shape.span[1], shape.out[1])
-
-
-def _values(shape: Shape) -> tuple[int, int]:
-    """How many values are transformed, and how many are multiplied."""
-    tile = tile_of(shape)
-    tiles = shape.images * math.prod(
-        ceil_div(outputs, side - span + 1)
-        for outputs, side, span in zip(shape.out, tile, shape.span, strict=True)
+def _transforms(shape: Shape, side: int) -> tuple[int, int]:
+    """How many pairs of tiles are transformed, and how many are multiplied."""
+    down, across = (
+        ceil_div(n, side - span + 1) for n, span in zip(shape.out, shape.span, strict=True)
     )
-    kernels, area = shape.filters * shape.group_channels, math.prod(tile)
-    return area * (tiles * (shape.channels + shape.filters) + kernels), area * tiles * kernels
+    pairs, kernels = ceil_div(shape.images * down * across, 2), shape.filters * shape.group_channels
+    return pairs * (shape.channels + shape.filters) + kernels, pairs * kernels
+
+
+def _core_seconds(shape: Shape, side: int) -> float:
+    """A long side costs more for each value, and the last tiles leave cores idle."""
+    transformed, multiplied = _transforms(shape, side)
+    each = 1e-9 * side**2 * (3 + math.pow(side, 0.25))
+    return each * (transformed + multiplied / 12 + cores())
+
+
+@lru_cache(maxsize=16)
+def side_of(shape: Shape) -> int | None:
+    most = MOST_SPECTRA_BYTES / 8 / (shape.filters * (shape.group_channels + 1) + shape.channels)
+    fitting = (side for side in SIDES if max(shape.span) < side and side**2 < most)
+    return min(fitting, key=lambda side: _core_seconds(shape, side), default=None)
 
 
 def refuses(problem: Problem) -> str | None:
-    shape = problem.shape
-    if shape.stride != (1, 1):
+    if problem.shape.stride != (1, 1):
         return "It needs a stride of 1."
-    if 4 * shape.filters * shape.group_channels * math.prod(tile_of(shape)) > MOST_SPECTRA_BYTES:
-        return "The transforms of so many kernels would take too much memory."
-    return None
+    return None if side_of(problem.shape) else "The transforms would take too much memory."
 
 
-def operations(problem: Problem) -> float:
-    transformed, multiplied = _values(problem.shape)
-    return 2 * math.log2(math.prod(tile_of(problem.shape))) * transformed + 4 * multiplied
+def operations(problem: Problem) -> float | None:
+    if not (side := side_of(problem.shape)):
+        return None
+    transformed, multiplied = _transforms(problem.shape, side)
+    return side**2 * (10 * math.log2(side) * transformed + 8 * multiplied)
 
 
 def core_seconds(problem: Problem) -> float:
-    """A rough cost, to choose by."""
-    transformed, multiplied = _values(problem.shape)
-    groups = problem.shape.images * problem.shape.groups
-    return 8e-9 * transformed + 1e-9 * multiplied + 3e-4 * groups * cores()
-
-
-def _workers(values: int, threads: int) -> int:
-    return max(1, min(threads, values // THREAD_VALUES))
-
-
-def _is_wild(band: Array) -> bool:
-    """Whether some values would drown the others, as a transform spreads its rounding errors."""
-    if band.dtype == np.uint8:
-        return False
-    largest = float(np.maximum(band.max(), -float(band.min())))
-    sample = abs(band[..., ::3, ::5])
-    dwarfed = np.count_nonzero((sample > 0) & (sample < largest / DWARFED))
-    return not largest <= HUGE_VALUE or bool(dwarfed > sample.size / 32)
+    """A rough cost, to choose by. Small pictures are left to what needs no compiling."""
+    shape, side = problem.shape, side_of(problem.shape)
+    start = 1e-4 * cores() if shape.group_channels > 1 else 1e-3 * cores()
+    return start + _core_seconds(shape, side) if side else math.inf
 
 
 class FourierTiles(OpenCvFilters):
-    """A band with a NaN or a no-data value in it is left to OpenCV, which contains the harm."""
+    """Rows that hold a NaN or a no-data value are done again by OpenCV, which contains the harm."""
 
     def __init__(self, problem: Problem) -> None:
-        from scipy import fft
+        from app.workloads.convolution import compiled, fourier_loops
 
         super().__init__(problem)
-        self._fft, self._tile = fft, tile_of(problem.shape)
+        shape, side = self.shape, side_of(self.shape) or 0
+        self._loops, self._all_cores = fourier_loops, compiled.all_cores
+        self._side = side
+        self._valid = side - shape.span[0] + 1, side - shape.span[1] + 1
+        angles = np.arange(side // 2) * (2 * np.pi / side)
+        self._roots = np.array([np.cos(angles), np.sin(angles)], np.float32)
+        # The pairs of tiles at a time: enough for every core, and few enough for the cache.
+        self._pairs = ceil_div(
+            cores() * max(1, 2**16 // side**2), min(shape.channels, shape.filters)
+        )
+        self._kernels, self._spectra, self._products = (
+            _aligned_zeros((count, 2, side, side + fourier_loops.LANES))
+            for count in (
+                shape.filters * shape.group_channels,
+                self._pairs * shape.channels,
+                self._pairs * shape.filters,
+            )
+        )
 
     def compute(self, first: int, count: int) -> None:
-        shape, fft = self.shape, self._fft
-        kernels = np.zeros((shape.filters, shape.group_channels, *shape.span), np.float32)
-        kernels[..., :: shape.dilation[0], :: shape.dilation[1]] = self.problem.weights
-        workers = _workers(len(kernels) * shape.group_channels * math.prod(self._tile), cores())
-        along_rows = fft.rfft(kernels, self._tile[1], workers=workers)
-        spectra = fft.fft(along_rows, self._tile[0], axis=-2, workers=workers)
-        np.conjugate(spectra, out=spectra)  # for cross-correlation
+        problem, shape, loops = self.problem, self.shape, self._loops
+        kernels = np.zeros((len(self._kernels), *shape.span), np.float32)
+        kernels[:, :: shape.dilation[0], :: shape.dilation[1]] = problem.weights.reshape(
+            -1, *shape.kernel
+        )
+        kernels /= self._side**2  # what a transform and its inverse leave
+        pairs, end = self._corners(first, count), first + count
+        wild = np.zeros((len(pairs), shape.channels), bool)
+        with self._all_cores():
+            for start in range(0, len(pairs), self._pairs):
+                corners = pairs[start : start + self._pairs]
+                loops.transform(
+                    self._spectra, self._kernels, wild[start:].reshape(-1), problem.input,
+                    kernels[:0] if start else kernels, corners, *problem.sources, shape.padding[1],
+                    self._roots,
+                )  # fmt: skip
+                loops.finish(
+                    self.output, self._products, self._spectra, self._kernels, corners, self._roots,
+                    self.flat_bias, shape.bias_strides, self._valid, shape.groups, end,
+                )  # fmt: skip
+        if wild.any():
+            self._mend(pairs, wild, end)
 
-        parts = bands(first, count, self._tile[0] - shape.span[0] + 1)
-        tasks = list(product(range(shape.images), range(shape.groups), parts))
-        threads = max(1, cores() // max(len(tasks), 1))
+    def _corners(self, first: int, count: int) -> Array:
+        """(pairs, 2, 3): each tile's image, row and column. An odd tile pairs with itself."""
+        (down, across), shape = self._valid, self.shape
+        counts = shape.images, ceil_div(count, down), ceil_div(shape.out[1], across)
+        corners = np.indices(counts).reshape(3, -1).T * (1, down, across) + (0, first, 0)
+        whole = np.concatenate([corners, corners[len(corners) - len(corners) % 2 :]])
+        return np.ascontiguousarray(whole).reshape(-1, 2, 3)
+
+    def _mend(self, pairs: Array, wild: Array, end: int) -> None:
+        shape = self.shape
+        tasks = list({
+            (image, int(channel) // shape.group_channels * shape.group_filters + filter, top)
+            for pair, channel in np.argwhere(wild)
+            for image, top, _ in pairs[pair].tolist()
+            for filter in range(shape.group_filters)
+        })  # fmt: skip
 
         def work(start: int, stop: int) -> None:
             with np.errstate(all="ignore"):
-                for image, group, rows in tasks[start:stop]:
-                    self._fill_group(spectra, image, group, rows, threads)
+                for image, filter, top in tasks[start:stop]:
+                    self.fill(image, filter, range(top, min(top + self._valid[0], end)))
 
         spread(work, len(tasks))
 
-    def _fill_group(
-        self, spectra: Array, image: int, group: int, rows: range, threads: int
-    ) -> None:
-        shape, fft, (height, width) = self.shape, self._fft, self._tile
-        channels = slice(group * shape.group_channels, (group + 1) * shape.group_channels)
-        filters = range(group * shape.group_filters, (group + 1) * shape.group_filters)
-        band = self.problem.padded(self.problem.input[image, channels], rows)
-        if _is_wild(band):
-            for filter in filters:
-                self.fill(image, filter, rows)
-            return
 
-        valid = width - shape.span[1] + 1
-        across = ceil_div(shape.out[1], valid)
-        whole = self.scratch("band", (len(band), height, (across - 1) * valid + width))
-        whole[:, : band.shape[1], : band.shape[2]] = band
-        whole[:, band.shape[1] :] = whole[:, :, band.shape[2] :] = 0
-        tiles = sliding_window_view(whole, width, axis=2)[:, :, ::valid].swapaxes(1, 2)
-        transformed = fft.rfft2(tiles, workers=_workers(tiles.size, threads))
-        kernels = spectra[filters.start : filters.stop, :, None].swapaxes(0, 1)
-        products = kernels[0] * transformed[0]
-        for kernel, channel in zip(kernels[1:], transformed[1:], strict=True):
-            products += kernel * channel
-        workers = _workers(2 * products.size, threads)
-        columns = fft.ifft(products, axis=-2, workers=workers, overwrite_x=True)[
-            ..., : len(rows), :
-        ]
-        sums = fft.irfft(columns, width, workers=workers)[..., :valid].swapaxes(1, 2)
-        joined = sums.reshape(len(filters), len(rows), -1)[..., : shape.out[1]]
-        self.store(joined, image, slice(filters.start, filters.stop), rows)
+def _aligned_zeros(shape: tuple[int, ...]) -> Array:
+    """A vector that straddles two cache lines costs twice as much."""
+    space = np.zeros(math.prod(shape) + 16, np.float32)
+    return space[-space.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)

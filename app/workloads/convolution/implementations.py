@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.host import cores
 from app.core.implementation import Cost, Device, Implementation, Job, Precision
-from app.workloads.convolution import fourier_tiles, matrix_product, opencv_filters
+from app.workloads.convolution import fourier_tiles, matrix_product, opencv_filters, vector_sums
 from app.workloads.convolution.problem import Problem
 from app.workloads.convolution.shifted_sums import ShiftedSums
 from gpu import runtime
@@ -18,6 +18,7 @@ from gpu.convolution.products import ImplicitProduct, SplitSums, TensorCores, Wa
 from gpu.convolution.shape import Shape
 
 FOLDER = "app/workloads/convolution"
+COMPILED_START_SECONDS = 0.7  # about what it takes to load Numba
 PLANS: dict[str, type[Plan]] = {}  # by the name of the implementation
 
 
@@ -86,12 +87,20 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
         source=f"{FOLDER}/matrix_product.py",
     ),
     Implementation(
-        "scipy-fft",
+        "vector-sums",
         "cpu",
-        "SciPy multiplies tiles as Fourier transforms, in float32, on all cores.",
+        "Compiled loops keep six filters' sums in vector registers, on all cores.",
+        vector_sums.VectorSums,
+        vector_sums.refuses,
+        source=f"{FOLDER}/direct_loops.py",
+    ),
+    Implementation(
+        "cpu-fft",
+        "cpu",
+        "Compiled loops multiply tiles as Fourier transforms, on all cores.",
         fourier_tiles.FourierTiles,
         fourier_tiles.refuses,
-        source=f"{FOLDER}/fourier_tiles.py",
+        source=f"{FOLDER}/fourier_loops.py",
         cost=lambda problem: cost(problem, fourier_tiles.operations(problem)),
     ),
     _on_gpu("thread-per-output", ThreadPerOutput, "Each thread works out one output."),
@@ -136,8 +145,10 @@ IMPLEMENTATIONS: tuple[Implementation[Problem], ...] = (
 _CORE_SECONDS = {
     "opencv": opencv_filters.core_seconds,
     "matrix-product": matrix_product.core_seconds,
-    "scipy-fft": fourier_tiles.core_seconds,
+    "vector-sums": vector_sums.core_seconds,
+    "cpu-fft": fourier_tiles.core_seconds,
 }
+_COMPILED = ("vector-sums", "cpu-fft")
 _PLAIN = ("numpy", "thread-per-output", "shared-tiles")
 
 
@@ -149,8 +160,18 @@ def rough_seconds(implementation: Implementation[Problem], problem: Problem) -> 
     return found.seconds() if isinstance(found, Plan) else np.inf
 
 
-def fastest(problem: Problem, device: Device) -> Implementation[Problem] | None:
+def fastest(
+    problem: Problem, device: Device, without: tuple[str, ...] = ()
+) -> Implementation[Problem] | None:
     able = [each for each in IMPLEMENTATIONS if each.device == device and not each.refusal(problem)]
-    tuned = [each for each in able if each.name not in _PLAIN]
+    tuned = [each for each in able if each.name not in _PLAIN + without]
     plain = able[-1] if able else None
     return min(tuned, key=lambda each: rough_seconds(each, problem), default=plain)
+
+
+def quickest_to_start(chosen: Implementation[Problem], problem: Problem) -> Implementation[Problem]:
+    """For a single run, a library beats loading or compiling our own loops, unless it is slow."""
+    if chosen.name not in _COMPILED:
+        return chosen
+    library = fastest(problem, "cpu", without=_COMPILED) or chosen
+    return library if rough_seconds(library, problem) < COMPILED_START_SECONDS else chosen

@@ -38,9 +38,9 @@ def core_seconds(problem: Problem) -> float:
     if separable(problem):
         taps = sum(shape.kernel)
     else:
-        taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 200
+        taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 400
     calls = shape.images * shape.filters * shape.group_channels
-    return calls * (3e-5 * cores() + math.prod(shape.padded) * (taps + 30) * 1e-10)
+    return calls * (3e-5 * cores() + math.prod(shape.padded) * (taps + 30) * 6e-11)
 
 
 class OpenCvFilters(CpuJob):

@@ -28,7 +28,7 @@ class Results:
             self._band = max(1, int(height * NUMPY_PRODUCTS / shape.products))
         else:
             self._band = max(1, int(height * CALL_SECONDS / rough_seconds(implementation, problem)))
-            if implementation.name != "matrix-product":  # the others waste rows at a band's ends
+            if implementation.name in ("opencv", "cpu-fft"):  # they waste rows at a band's ends
                 self._band = max(self._band, 2 * shape.span[0])
 
     def next_band(self) -> None:

@@ -1,0 +1,78 @@
+"""Vectors of floats for Numba, whose own loops neither keep sums in registers nor use AVX-512."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"Vector({lanes})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any) -> Any:
+    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    return builder.bitcast(first, context.get_value_type(kind).as_pointer())
+
+
+def _load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`lanes` floats from `index` on, counted through a contiguous array."""
+    kind = Vector(lanes.literal_value)
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        return builder.load(_address(context, builder, array, given[0], given[1], kind), align=4)
+
+    return kind(array, types.intp, lanes), build
+
+
+def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        builder.store(
+            given[2], _address(context, builder, array, given[0], given[1], vector), align=4
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, vector), build
+
+
+def _splat(_: Any, value: Any, lanes: Any) -> Any:
+    """`value` in every lane."""
+    kind = Vector(lanes.literal_value)
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(kind), ir.Undefined)
+        first = builder.insert_element(empty, given[0], cgutils.int32_t(0))
+        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, kind.lanes), None)
+        return builder.shuffle_vector(first, empty, zeros)
+
+    return kind(types.float32, lanes), build
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+            return getattr(builder, instruction)(*given, flags=["contract"])  # allows FMA
+
+        return left(left, right), build
+
+    compiled = intrinsic(typed)
+    overload(operation)(
+        lambda a, b: (lambda a, b: compiled(a, b)) if isinstance(a, Vector) else None
+    )
+
+
+load, store, splat = (intrinsic(prefer_literal=True)(each) for each in (_load, _store, _splat))
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
