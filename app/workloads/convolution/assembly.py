@@ -53,7 +53,7 @@ def assemble(setup: Setup) -> Problem:
     picture = isinstance(data, Picture) if data else example.content == "picture"
     return Problem(
         shape,
-        values if values.dtype in (np.uint8, np.uint16) else _floats(values),
+        np.ascontiguousarray(values) if values.dtype in (np.uint8, np.uint16) else _floats(values),
         _floats(weights[..., ::-1, ::-1] if layer.flip else weights),
         bias,
         alpha,
