@@ -1,6 +1,6 @@
 """Times the window and the commands as a user meets them: `python -m benchmarks.window [PART…]`.
 
-Each part runs in a process of its own. The window is real, and draws on the display if there is one.
+Each part runs in a process of its own. The window draws on the display, if there is one.
 """
 
 import gc
@@ -84,7 +84,11 @@ class Session:
     def until(self, condition):
         from PySide6.QtCore import QEvent, QEventLoop
 
+        deadline = time.monotonic() + 120
         while not condition():
+            if time.monotonic() > deadline:
+                self.window.close()
+                raise TimeoutError(f"{self.window.name} never got there.")
             self.application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
             self.application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         self.application.processEvents()  # the painting

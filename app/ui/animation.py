@@ -68,18 +68,18 @@ def _pixels(image: QImage) -> Array:
     return rows[:, :, :3].copy()
 
 
-def write_gif(path: Path, images: list[QImage]) -> None:
+def write_gif(path: Path, images: list[QImage], milliseconds: int = FRAME_MILLISECONDS) -> None:
     from PIL import Image
 
     size = images[0].size()
     frames = [_pixels(image.scaled(size)) for image in images]
     # One palette for all the frames keeps still areas still, and the file small.
-    sample = Image.fromarray(np.concatenate([frames[0], frames[len(frames) // 2], frames[-1]]))
+    sample = Image.fromarray(np.concatenate(frames[::-3])[::3, ::3])
     palette = sample.quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (
         Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
         for frame in frames
     )
-    durations = [FRAME_MILLISECONDS] * len(rest) + [LAST_MILLISECONDS]
+    durations = [milliseconds] * len(rest) + [LAST_MILLISECONDS]
     with replacing(path) as scratch:
         first.save(scratch, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

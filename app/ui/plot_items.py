@@ -91,7 +91,8 @@ class Dots(pg.GraphicsObject):
         fragments = self._stamps.ndarray()
         fragments[:, 0], fragments[:, 1] = x, y
         fragments[:, 2:] = 0, 0, stamp.width(), stamp.height(), 1 / ratio, 1 / ratio, 0, 1
-        painter.drawPixmapFragments(*self._stamps.drawargs(), stamp)
+        arguments = *self._stamps.drawargs(), stamp
+        painter.drawPixmapFragments(*arguments)
 
 
 def _draw_marks(painter: QPainter, places: Any, colour: str, size: float, cross: bool) -> None:
@@ -147,7 +148,8 @@ class Cells(pg.GraphicsObject):
     def paint(self, painter: QPainter, *_: Any) -> None:
         image = self._image
         if self._exporting and not image.isNull():  # a viewer of SVG would blur a few large cells
-            image = image.scaled(*(side * max(1, 1000 // side) for side in image.size().toTuple()))
+            width, height = (side * max(1, 1000 // side) for side in image.size().toTuple())
+            image = image.scaled(width, height)
         painter.drawImage(self._area, image)
 
 

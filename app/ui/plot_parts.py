@@ -96,6 +96,9 @@ def _draw_mark(painter: QPainter, key: Key, centre: QPointF) -> None:
 class Axis(pg.AxisItem):
     """Round, sparse ticks. `text` may spell them, and `whole` keeps them to whole numbers."""
 
+    picture: bool | None
+    textWidth: float
+
     def __init__(self, orientation: str) -> None:
         self.text: Callable[[float], str] | None = None
         self.whole = False
