@@ -1,8 +1,8 @@
 """`kernelscope`: the window, or one of the commands."""
 
 import importlib
-import os
 import io
+import os
 import sys
 from pathlib import Path
 
