@@ -98,7 +98,9 @@ def _report(result: Result, using: str) -> list[str]:
         "",
         f"  {'term':<10}{'coefficient':>18}{'standard error':>18}",
     ]
-    pairs = zip(problem.frame.raw(fit.curve), fit.standard_errors(raw=True), strict=True)
+    pairs = zip(
+        formula.without_dust(problem, fit.curve), fit.standard_errors(raw=True), strict=True
+    )
     for power, (value, error) in enumerate(pairs):
         doubt = "unknown" if math.isnan(error) else f"{error:.3g}"
         term = {0: "constant", 1: "x"}.get(power, f"x**{power}")

@@ -11,6 +11,7 @@ from app.core.setup import Action
 from app.ui import theme
 from app.ui.labels import label
 from app.ui.plot import Plot
+from app.ui.plot_parts import Key
 from app.ui.view import GAP, View
 from app.views.ransac_card import Card
 from app.views.ransac_plot import FitPlot
@@ -35,6 +36,7 @@ class RansacView(View):
         self.counts = Plot("Best inlier count", "trials", log_x=True)
         self.best = self.counts.line("", colours.blue)
         self.this_trial = self.counts.dots("", colours.purple, 8)
+        self.refitted = self.counts.dots("", colours.green, 8)
         self.needed = Plot("Trials needed", "trials", log_x=True, log_y=True)
         self.trials_done = self.needed.line("done", colours.muted, 1.5, dashed=True)
         self.trials_needed = self.needed.line("", colours.green)
@@ -63,6 +65,7 @@ class RansacView(View):
             whole.addWidget(widget)
 
         self.fit.zoomed.connect(self.looked)
+        self.fit.resting.timeout.connect(self.looked)
         self.fit.hovered.connect(self._hover)
         self.fit.clicked.connect(lambda x, y: self.asked.emit(self.fit.near(x, y, select=True)))
         self.fit.dragged.connect(self._drag)
@@ -101,7 +104,12 @@ class RansacView(View):
         across = (-0.03 * decades, 1.03 * decades)
         self.best.setData(*snapshot.best_counts)
         self.this_trial.setData(*(([trial.number], [trial.count]) if trial else NOTHING))
-        self.counts.set_range(across, (0, 1.12 * max(snapshot.best_counts[1].max(initial=0), 1)))
+        # The final curve holds more than its trial did, above all if that had half the tolerance.
+        count, best = snapshot.picture.count, snapshot.best_counts[1].max(initial=0)
+        refitted = snapshot.final and count != int(best)
+        self.refitted.setData(*(([snapshot.step], [count]) if refitted else NOTHING))
+        self.counts.set_legend([Key("final", theme.current().green, "dot")] * refitted)
+        self.counts.set_range(across, (0, 1.12 * max(best, count, 1)))
         self.trials_needed.setData(*needed)
         done = np.array([1.0, max(snapshot.step, 1)])
         self.trials_done.setData(done, done)

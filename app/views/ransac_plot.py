@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QMouseEvent
 
 from app.core.packing import Array
@@ -23,6 +23,7 @@ from app.workloads.ransac.snapshot import (
 )
 
 GRAB = 7  # pixels from a point within which the pointer is on it
+REST_MILLISECONDS = 150  # after a zoom or a pan, until every point is drawn
 FEW = 150  # points, under which each is drawn larger
 
 
@@ -50,6 +51,8 @@ class FitPlot(Plot):
         self._under_pointer: Point | None = None
         self._grabbed: Point | None = None
         self._moved = False
+        self.resting = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
+        self.zoomed.connect(self.resting.start)
 
     def _rings(self, colour: str, symbol: str, size: int) -> pg.ScatterPlotItem:
         rings = pg.ScatterPlotItem(
@@ -65,7 +68,8 @@ class FitPlot(Plot):
         width, height = (
             int(max(side, 50) * ratio) // 32 * 32 for side in (area.width(), area.height())
         )
-        return Focus(width, height, (across, up) if self.user_zoomed else None)
+        window = (across, up) if self.user_zoomed else None
+        return Focus(width, height, window, self.resting.isActive())
 
     def near(self, x: float, y: float, *, select: bool = False) -> PointNear:
         across, up = self.box.viewPixelSize()

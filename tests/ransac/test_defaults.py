@@ -235,3 +235,65 @@ def test_students_t_agrees_with_scipy(share, freedom):
 def test_what_cannot_be_fitted_is_refused_with_its_cause(x, values, message):
     with pytest.raises(UserError, match=message):
         finished(table_setup(x, np.arange(len(x)), **values))
+
+
+@pytest.mark.parametrize(
+    "x",
+    [[1, 2, 5, 10, 50, 100, 500, 1000], [1, 3, 10, 30, 100, 300, 1000], [1, 5, 20, 99, 400, 999]],
+)
+def test_a_few_single_standards_over_decades_are_weighted(x):
+    x, right = np.array(x, float), 0
+    for seed in range(20):
+        y = 7 * x * np.random.default_rng(seed).normal(1, 0.03, len(x))
+        fit, wanted = fitted(x, y, degree=1), np.polyval(np.polyfit(x, y, 1, w=1 / x), 1)
+        right += fit.count == len(x) and fit.at(x[:1])[0] == pytest.approx(wanted, rel=0.02)
+    assert right >= 17
+
+
+def test_even_scatter_over_decades_is_not_weighted():
+    x = np.geomspace(1, 1000, 12)
+    noises = (np.random.default_rng(seed).normal(0, 1, 12) for seed in range(20))
+    assert sum(fitted(x, x + each, degree=1).problem.scatter is None for each in noises) >= 18
+
+
+@pytest.mark.parametrize("seed", [106, 229])
+def test_standards_that_agree_by_luck_do_not_make_outliers_of_the_others(seed):
+    x = np.repeat(np.geomspace(1, 1000, 8), 3)
+    assert fitted(x, 2 * x * np.random.default_rng(seed).normal(1, 0.03, 24), degree=1).count == 24
+
+
+def test_a_line_is_found_in_forty_points_of_which_most_are_outliers():
+    found = 0
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        x = random.uniform(0, 10, 40)
+        y = np.r_[random.uniform(-3, 23, 24), 2 * x[24:] + random.normal(0, 0.3, 16)]
+        found += np.abs(fitted(x, y, degree=1).at(x) - 2 * x).max() < 1
+    assert found >= 27
+
+
+def test_noise_alone_holds_no_tight_line():
+    sets = (np.random.default_rng(seed).normal(0, 1, (2, 40)) for seed in range(20))
+    assert min(fitted(x, y, degree=1).count for x, y in sets) >= 38
+
+
+def test_a_low_degree_that_follows_one_stretch_does_not_bar_the_right_one():
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        x = np.sort(random.uniform(-1, 1, 100))
+        truth = 12 * x**2 + 3 * x
+        fit = fitted(x, truth + random.normal(0, 0.3, 100) + 9 * (np.arange(100) >= 70))
+        assert np.abs(fit.at(x) - truth)[:70].max() < 0.5, seed
+
+
+def test_five_points_exactly_on_a_parabola_get_its_degree():
+    fit = fitted([1, 2, 3, 4, 5], [1, 4, 9, 16, 25])
+    np.testing.assert_allclose(fit.problem.frame.raw(fit.curve), [0, 0, 1], atol=1e-12)
+
+
+def test_weights_from_the_curve_do_not_widen_to_hold_what_is_far_below_it():
+    random = np.random.default_rng(0)
+    x = np.r_[np.geomspace(0.01, 1000, 60), 20_000, 50_000, 90_000]
+    y = np.r_[5 * x[:60] ** 0.75 * random.lognormal(0, 0.5, 60), 60, 70, 150]
+    fit = fitted(x, y, degree=1)
+    assert not fit.inside[60:].any()

@@ -185,7 +185,7 @@ def test_the_sample_file_gives_its_planted_outliers(kernelscope):
         (("--tolerance", "nan"), "tolerance cannot be nan"),
         (("--degree", 11), "runs from 0 to 10"),
         (("--x", "nowhere"), 'no column "nowhere"'),
-        (("--weights", "1/z"), 'no column "1/z"'),
+        (("--weights", "1/z"), 'no weights "1/z"'),
         (("--at-x", "soon"), '"soon" is not a value'),
         (("-o", SPEEDS), "is an input"),
         (("-o", "fit.pdf"), "End its name with"),
@@ -195,3 +195,37 @@ def test_bad_input_exits_with_one_message(kernelscope, flags, message):
     outcome = kernelscope("fit", SPEEDS, *flags)
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"run": [1] * 6},
+        {"sample id": [17, 4, 9, 23, 8, 2]},
+        {"PatientID": range(6), "batch": [3] * 6},
+        {"Sample No.": range(101, 107)},
+    ],
+)
+def test_columns_of_labels_or_of_one_value_are_not_taken_for_x(kernelscope, tmp_path, first):
+    table = write(tmp_path / "a.csv", **first, dose=range(6), signal=range(1, 13, 2), z=[0, 1] * 3)
+    result = kernelscope("fit", table, "--json").json
+    assert (result["x"], result["y"]) == ("dose", "signal")
+
+
+def test_a_constant_y_is_still_taken_where_there_is_no_other(kernelscope, tmp_path):
+    result = kernelscope("fit", write(tmp_path / "a.csv", t=range(6), v=[3] * 6), "--json").json
+    assert (result["x"], result["y"]) == ("t", "v")
+
+
+def test_exact_data_is_reported_without_rounding_dust(kernelscope, tmp_path):
+    report = kernelscope("fit", write(tmp_path / "a.csv", x=range(7), y=np.arange(7) ** 3)).out
+    assert "  y = 1 * x**3\n" in report
+    assert re.search(r"constant +0 ", report)
+
+
+def test_a_reading_on_dates_gives_its_date(kernelscope, tmp_path):
+    days = np.datetime64("2024-02-25") + np.arange(10)
+    table = write(tmp_path / "a.csv", day=days, level=np.arange(0, 100, 10))
+    assert "which is 2024-03-01 12:00:00" in kernelscope("fit", table, "--at-y", 55).out
+    (reading,) = kernelscope("fit", table, "--at-x", 4, "--json").json["readings"]
+    assert reading["date"] == "2024-02-29"

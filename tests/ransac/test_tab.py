@@ -161,3 +161,23 @@ def test_an_impossible_edit_is_refused(kind, values, message):
     with pytest.raises(UserError, match=message):
         run.apply(Action(kind=kind, values=values))
     assert run.result.fit.count == 2
+
+
+def test_a_zoom_in_motion_bins_some_points_but_draws_every_dot():
+    run = finished(preset_setup(points=400_000, outliers=30, tolerance=90))
+
+    def cloud(window, moving):
+        return run.snapshot(run.step, Viewport(focus=Focus(400, 300, window, moving))).picture.cloud
+
+    wide, narrow = ((5, 10), (0, 5000)), ((10, 10.1), (0, 5000))
+    assert cloud(wide, False).hidden == 200_000
+    assert cloud(wide, True).hidden == pytest.approx(200_000, rel=0.02)
+    assert np.mean((cloud(wide, True).density > 127) == (cloud(wide, False).density > 127)) > 0.99
+    close = cloud(narrow, True)
+    assert len(close.inliers[0]) + len(close.outliers[0]) == pytest.approx(4000, abs=1)
+
+
+def test_the_final_count_is_marked_above_the_best_trials(hands):
+    hands.finish()
+    (count,) = drawn(hands.view.refitted)[1]
+    assert count == int(hands.view.card.count.text()) > drawn(hands.view.best)[1].max()

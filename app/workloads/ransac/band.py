@@ -51,13 +51,12 @@ class Band:
         return int(np.count_nonzero(self.inside))
 
 
-def settle(cloud: Cloud, curve: Array, tolerance: float) -> Band:
+def settle(cloud: Cloud, curve: Array, tolerance: float, *, growing: bool = True) -> Band:
     """Refit, and reset the tolerance from the inliers' deviation, until nothing changes."""
     floor = cloud.resolution / cloud.widths
     least = float(floor.min())
     inside = np.abs(cloud.residuals(curve)) / cloud.widths < np.maximum(tolerance, floor)
     band = Band(curve, tolerance / 3, max(tolerance, least), inside)
-    growing = True
     for _ in range(MOST_ROUNDS):
         try:
             curve, inverse = least_squares(cloud.x, cloud.y, cloud.widths, cloud.degree, inside)

@@ -8,6 +8,7 @@ import numpy as np
 from app.core.packing import Array
 from app.workloads.ransac.band import Band, Cloud, settle, stands_out
 from app.workloads.ransac.polynomial import least_squares
+from app.workloads.ransac.scatter import likelihoods
 from app.workloads.ransac.thinning import distinct_points, thinned
 from app.workloads.ransac.trials import (
     clean_chance,
@@ -20,6 +21,8 @@ from gpu.ransac.search import Search
 MOST_JUDGES = 400  # points that candidate curves are scored on
 FIRST_TRIALS, MOST_TRIALS = 600, 20_000
 SHORTLIST = 12
+GAUSSIAN_WIDTH = math.sqrt(2 * math.pi * math.e)  # of even scatter with the same entropy
+FEW = 120  # points, under which chance plays so large a part that it is weighed in full
 COUNTS = 16  # sizes of band tried for each curve
 
 
@@ -45,6 +48,12 @@ def find_band(cloud: Cloud, most_trials: int = MOST_TRIALS) -> Band:
                 band = settle(cloud, shortlist[each], 1.001 * tolerances[each])
                 if _is_better(cloud, band, wide) and (best is wide or _rivals(band, best)):
                     best, surprise = band, score
+        if best is wide and len(cloud.x) <= FEW and not _is_curve(cloud, wide):
+            # Among few points, a band that grows can step from one outlier to the next.
+            each = scores.argmax()
+            band = settle(cloud, shortlist[each], 2 * tolerances[each], growing=False)
+            if _is_likelier(cloud, band, wide) and _is_better(cloud, band, wide):
+                best, surprise = band, scores[each]
         share = best.count * len(judges.x) // len(cloud.x)
         needed = 2 * trials_needed(
             clean_chance(share, len(judges.x), cloud.degree, cloud.degree + 1)
@@ -92,7 +101,27 @@ def _majority(cloud: Cloud, judges: Cloud, curves: Array, sizes: Array) -> Band:
     trimmed = np.square(sizes[:, :half]).sum(axis=1)
     starts = [_concentrate(judges, curves[each], half) for each in np.argsort(trimmed)[:3]]
     _, reach, curve = min(starts, key=lambda start: start[0])
-    return settle(cloud, curve, 1.001 * reach)
+    band = settle(cloud, curve, 1.001 * reach)
+    if band.count < 0.8 * len(cloud.x) and len(cloud.x) <= FEW:
+        wider = settle(cloud, band.curve, 2.5 * band.tolerance)
+        if wider.count > 1.25 * band.count and _is_luck(cloud, band, wider):
+            return wider
+    return band
+
+
+def _is_luck(cloud: Cloud, core: Band, whole: Band) -> bool:
+    """Whether Gaussian scatter would now and then put so many of its points so close."""
+    misfits = cloud.residuals(core.curve) / cloud.widths
+    close, others = misfits[core.inside], misfits[whole.inside & ~core.inside]
+    if len(cloud.x) > FEW or min(np.sum(others > 0), np.sum(others < 0)) < 2:
+        return False  # Gaussian tails lie on both sides
+    size = len(close) + len(others)
+    deviation = max(math.sqrt(close @ close / max(len(close) - cloud.degree - 1, 1)), 1e-300)
+    # In log-likelihood, what is gained by taking the others as spread evenly over their range.
+    gain = size * math.log(GAUSSIAN_WIDTH * max(whole.deviation, 1e-300))
+    gain -= len(close) * math.log(GAUSSIAN_WIDTH * deviation * size / len(close))
+    gain -= len(others) * math.log(np.ptp(others) * size / len(others))
+    return gain < 4
 
 
 def _concentrate(cloud: Cloud, curve: Array, half: int) -> tuple[float, float, Array]:
@@ -129,7 +158,11 @@ def _surprises(cloud: Cloud, sizes: Array, density: float) -> tuple[Array, Array
 def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
     if _rivals(band, wide):
         return True
-    if band.tolerance > wide.tolerance / 3 or not stands_out(cloud, band, 2):
+    if band.tolerance > wide.tolerance / 3 or not (
+        stands_out(cloud, band, 2) or _is_likelier(cloud, band, wide)
+    ):
+        return False
+    if _is_luck(cloud, band, wide):
         return False
     # A minority with one y is a default, a limit or a favourite round number, and not a curve.
     flat, share = np.ptp(cloud.y[band.inside]) <= 2 * band.tolerance, band.count / len(cloud.x)
@@ -138,6 +171,19 @@ def _is_better(cloud: Cloud, band: Band, wide: Band) -> bool:
     if share < 1 / 4 and np.ptp(cloud.x[band.inside]) < np.ptp(cloud.x[wide.inside]) / 3:
         return False  # only a quiet stretch of the wider curve
     return bool(share > 1 / 3 or not flat or band.tolerance > 2 * cloud.resolution)
+
+
+def _is_likelier(cloud: Cloud, band: Band, wide: Band) -> bool:
+    """Among few points the strips beside a band say little, so all the points are asked."""
+    size, terms = len(cloud.x), cloud.degree + 1
+    if size > FEW or _is_curve(cloud, wide) or band.count < max(size / 4, 2 * terms + 4):
+        return False
+    tight, loose = (likelihoods(cloud, each, cloud.widths[None])[0] for each in (band, wide))
+    # The points given up count as spread over all of their range, and not only over its bulk.
+    thinning = math.log(max(0.9 * np.ptp(cloud.y[wide.inside]) / cloud.spread, 1))
+    gain = tight - loose - thinning * (wide.count - band.count)
+    # The best of all samples gains about this much by chance.
+    return bool(gain > (terms + 1) * math.log(size) + 1)
 
 
 def _is_curve(cloud: Cloud, band: Band) -> bool:

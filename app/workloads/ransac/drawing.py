@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from app.core.host import spread
 from app.core.packing import Array
 from app.workloads.ransac import formula
+from app.workloads.ransac.density import Scene
 from app.workloads.ransac.fit import Fit
-from app.workloads.ransac.polynomial import CHUNK, evaluate, least_squares
+from app.workloads.ransac.polynomial import evaluate, least_squares
 from app.workloads.ransac.problem import Problem
 from app.workloads.ransac.snapshot import (
-    DENSITY_LEVELS,
     NOTHING,
     Focus,
     InSight,
@@ -25,11 +24,9 @@ from app.workloads.ransac.snapshot import (
 )
 from app.workloads.ransac.thinning import bulk, some_of, thinned
 
-MOST_DOTS = 5000
 MOST_RESIDUAL_DOTS = 800
-MOST_WHILE_SEARCHING = 250_000  # points binned for a curve that will soon be replaced
+MOST_IN_HISTOGRAM = 50_000
 MOST_FOR_CONTRAST = 50_000  # points behind the least-squares curve
-CELL = 2  # device pixels across one cell of the density image
 CURVE_POINTS = 160
 FAR = 30  # a point this many times the spread of the others away is left out of the first view
 
@@ -38,6 +35,7 @@ class Drawing:
     def __init__(self, problem: Problem, home: tuple[Span, Span] | None = None) -> None:
         self.problem, self._points = problem, problem.points
         self.home = home or (_extent(self._points.x), _extent(self._points.y))
+        self._scene = Scene(self._points.x, self._points.y)
         self._last: tuple[Fit | None, Focus, Picture] | None = None
 
     @cached_property
@@ -80,13 +78,16 @@ class Drawing:
         if fit is None or not np.isfinite(fit.curve).all():
             return picture
         tolerance = problem.tolerance if final else problem.search.tolerance
-        errors = formula.with_errors(problem.frame.raw(fit.curve), fit.standard_errors(raw=True))
+        noise, errors = min(tolerance, np.ptp(self.home[1])) / 2, ""
+        if final:
+            noise, raw = fit.deviation, formula.without_dust(problem, fit.curve)
+            errors = formula.with_errors(raw, fit.standard_errors(raw=True))
         half = ", half the estimated tolerance" if problem.method.tolerance is None else ""
         return replace(
             picture,
             residuals=self._residuals(fit, tolerance),
             count=fit.count,
-            equation=formula.readable(problem, fit.curve, np.nan_to_num(fit.deviation) / 20),
+            equation=formula.readable(problem, fit.curve, np.nan_to_num(noise) / 20),
             figures=figures(fit) if final else f"Searching within ±{tolerance:.3g}{half}",
             coefficients=errors and f"With standard errors: {errors}",
             python=formula.python(problem, fit.curve),
@@ -99,7 +100,7 @@ class Drawing:
         inside = fit.inside if fit else np.zeros(len(self._points.x), bool)
         picture = replace(
             picture,
-            cloud=self._cloud(inside, window, focus, final),
+            cloud=self._scene.in_sight(inside, window, focus, lasting=final and not focus.moving),
             least_squares=self.trace(self._least_squares, focus),
         )
         if fit is None or picture.residuals is None:
@@ -117,42 +118,14 @@ class Drawing:
 
     @cached_property
     def _plain_equation(self) -> str:
+        """Shown in place of the true one, which only made-up points have."""
+        if self._points.table is None:
+            return ""
         low, high = self.home[1]
         return formula.readable(self.problem, self._least_squares, (high - low) / 2000)
 
-    def _cloud(
-        self, inside: Array, window: tuple[Span, Span], focus: Focus, final: bool
-    ) -> InSight:
-        size = len(inside)
-        some = some_of(size, size if final else MOST_WHILE_SEARCHING)
-        x, y, inside = self._points.x[some], self._points.y[some], inside[some]
-        (left, right), (bottom, top) = window
-        seen = (x >= left) & (x < right) & (y >= bottom) & (y < top)
-        hidden = size - int(np.count_nonzero(seen)) * size // len(x)
-        if size - hidden <= MOST_DOTS:
-            kept, lost = seen & inside, seen & ~inside
-            return InSight(window, (x[kept], y[kept]), (x[lost], y[lost]), None, hidden)
-        columns, rows = max(focus.width // CELL, 1), max(focus.height // CELL, 1)
-
-        def tally(start: int, stop: int) -> Array:
-            cells = np.empty(stop - start, np.intp)
-            for at in range(start, stop, CHUNK):
-                part = slice(at, min(at + CHUNK, stop))
-                with np.errstate(all="ignore"):
-                    cell = ((y[part] - bottom) * (rows / (top - bottom))).astype(np.int32) * columns
-                    cell += ((x[part] - left) * (columns / (right - left))).astype(np.int32)
-                # Slot 0 takes the points out of sight, and each cell has a pair of slots after it.
-                cells[at - start : part.stop - start] = (2 * cell + 1 + inside[part]) * seen[part]
-            return np.bincount(cells, minlength=2 * rows * columns + 1)[1 : 2 * rows * columns + 1]
-
-        counts = np.sum(spread(tally, len(x), 500_000), axis=0).reshape(rows, columns, 2)
-        total = (counts[..., 0] + counts[..., 1]).astype(np.float32)
-        levels = np.ceil(np.sqrt(total / (total.max() + 1)) * DENSITY_LEVELS)
-        levels += np.float32(DENSITY_LEVELS) * (counts[..., 1] * 2 > counts[..., 0])
-        return InSight(window, NOTHING, NOTHING, levels.astype(np.uint8), hidden)
-
     def _residuals(self, fit: Fit, tolerance: float) -> Residuals:
-        some = some_of(len(fit.misfits), 100_000)
+        some = some_of(len(fit.misfits), MOST_IN_HISTOGRAM)
         x, misfits, inside = self._points.x[some], fit.misfits[some], fit.inside[some]
         largest = float(np.abs(misfits[np.isfinite(misfits)]).max(initial=0))
         reach = (
@@ -161,8 +134,9 @@ class Drawing:
         reach = max(reach, 1e-300)
         seen = np.flatnonzero(np.abs(misfits) <= reach)
         bins = 4 * min(max(round(math.sqrt(len(seen)) / 2.5), 3), 12)
-        heights, edges = np.histogram(misfits[seen], bins, (-reach, reach))
-        inlier_heights, _ = np.histogram(misfits[inside], bins, (-reach, reach))
+        edges = np.linspace(-reach, reach, bins + 1)
+        slots = np.minimum((misfits[seen] / reach + 1) * (bins / 2), bins - 1).astype(int)
+        heights, inlier_heights = (np.bincount(slots, each, bins) for each in (None, inside[seen]))
         seen = seen[some_of(len(seen), MOST_RESIDUAL_DOTS)]
         scale = len(fit.misfits) / len(misfits)
         kept, lost = seen[inside[seen]], seen[~inside[seen]]
@@ -181,7 +155,7 @@ def figures(fit: Fit) -> str:
         parts.append(f"residual deviation {fit.deviation:.3g}")
     if math.isfinite(fit.r_squared):
         digits = min(max(2 - math.floor(math.log10(max(1 - fit.r_squared, 1e-12))) - 1, 3), 10)
-        parts.append(f"R² {fit.r_squared:.{digits}f}")
+        parts.append(f"R² {fit.r_squared:z.{digits}f}")
     return ", ".join(parts)
 
 

@@ -79,31 +79,57 @@ def _estimate(points: bytes, degrees: range, weigh: bool) -> Estimate:
         rival = _at_degree(replace(cloud, degree=degree), raw_x, weigh)
         # A curve passes through as many points as it has terms, so those prove nothing.
         if (free := rival.band.count - degree - 2) > 0:
+            if _is_exact(rival) and best.band.deviation > cloud.resolution:
+                return rival
             margin = added * DEGREE_MARGIN[0] + DEGREE_MARGIN[1] * min(
                 best.band.count, rival.band.count
             )
             gain = (rival.likelihood - best.likelihood) * free / rival.band.count
-            # Across a wide gap in x, one more term lets a curve reach any cluster at all.
-            places = cloud.x[rival.band.inside]
-            gapped = np.diff(places).max() > np.ptp(places) / 4
-            if gain > margin and rival.suits_inliers_of(best, margin if gapped else 1):
+            if gain > margin and _is_no_mere_bend(rival, best, gain, margin):
                 best = rival
     return best
 
 
+def _is_exact(found: Estimate) -> bool:
+    """Whether it passes through every point, to within rounding."""
+    cloud = found.cloud
+    return bool(np.abs(cloud.residuals(found.curve)).max() < 1e-11 * cloud.spread)
+
+
+def _is_no_mere_bend(rival: Estimate, simpler: Estimate, gain: float, margin: float) -> bool:
+    """Whether a higher degree does more than reach out for the lower one's outliers."""
+    inside = rival.band.inside
+    places, new = rival.cloud.x[inside], ~simpler.band.inside[inside]
+    gaps, span = np.diff(places), np.ptp(places)
+    # Across a wide gap in x, one more term lets a curve reach any cluster at all.
+    if rival.suits_inliers_of(simpler, margin if gaps.max() > span / 4 else 1):
+        return True
+    # The lower degree may follow just one stretch, and its inliers are picked to suit it. So it is
+    # enough to suit them nearly as well, and to reach more new places than it has new terms.
+    reached = len(np.unique((places[new] - places[new.argmax()]) // (span / 12)))
+    apart = gaps[new[1:] != new[:-1]].max(initial=0) > span / 4
+    if reached <= rival.cloud.degree - simpler.cloud.degree or (
+        apart and np.ptp(places[new]) < span / 4
+    ):
+        return False
+    return bool(simpler.band.inside.mean() <= 1 / 2) or rival.suits_inliers_of(
+        simpler, (margin - gain) / 3
+    )
+
+
 def _at_degree(cloud: Cloud, raw_x: Array, weigh: bool) -> Estimate:
     even = Estimate(cloud, find_band(cloud))
-    if not weigh or len(raw_x) < 2 * cloud.degree + 7:
+    decades = _spans_decades(raw_x)
+    if not weigh or len(raw_x) < 2 * cloud.degree + (4 if decades else 7):
         return even
     margin = WEIGHTS_MARGIN[0] + WEIGHTS_MARGIN[1] * even.band.count
     tried: dict[str, Estimate] = {}
     latest = even
-    low, high = np.quantile(np.abs(raw_x), (0.15, 0.85))
     # A curve fitted with the wrong weights blurs the picture, so look again after each refit, and
     # give the commonest weights their own turn, above all where x spans decades.
     for _ in range(3):
         scatter, gain = likeliest(cloud, raw_x, latest.band)
-        promising = gain > WEIGHTS_MARGIN[0] / 2 or (not tried and high > 20 * low)
+        promising = gain > WEIGHTS_MARGIN[0] / 2 or (not tried and decades)
         if scatter is None or not promising or scatter.name in tried:
             break
         for each in (Scatter.with_x(2, raw_x), scatter):
@@ -113,6 +139,10 @@ def _at_degree(cloud: Cloud, raw_x: Array, weigh: bool) -> Estimate:
 
     def convinces(rival: Estimate) -> bool:
         gain = rival.likelihood - even.likelihood - margin
+        if decades and rival.band.count >= even.band.count:
+            # Standards are spaced so because their scatter is in proportion. So it is even scatter
+            # that must prove itself, the more so if it calls some of them outliers.
+            return gain + WEIGHTS_MARGIN[0] > (-2 if rival.band.count > even.band.count else 0)
         if gain <= 0 or rival.suits_inliers_of(even, margin / 2):
             return gain > 0
         # Even scatter picks inliers that suit it, so a gain beyond doubt is enough. It must come
@@ -121,6 +151,14 @@ def _at_degree(cloud: Cloud, raw_x: Array, weigh: bool) -> Estimate:
         return min(gain, 3 * own_gain) > BEYOND_DOUBT * rival.band.count
 
     return max(filter(convinces, tried.values()), key=lambda each: each.likelihood, default=even)
+
+
+def _spans_decades(x: Array) -> bool:
+    """Whether x is spaced by ratios, apart from any blanks at zero."""
+    if x.min() < 0 or not x.any():
+        return False
+    low, middle, high = np.quantile(x[x > 0], (0.15, 0.5, 0.85))
+    return bool(high > 20 * low and high > 2.5 * middle)
 
 
 def _weighted(cloud: Cloud, raw_x: Array, scatter: Scatter) -> Estimate:

@@ -87,6 +87,22 @@ def _sum(coefficients: Array, times_power: Callable[[int], str]) -> str:
     return text or "0"
 
 
+def _shortest(value: float, step: float, digits: int) -> float:
+    """`value` to these digits, or to three if that is as good, as for 0.99999999999998."""
+    if digits <= 0:
+        return 0.0
+    short = float(f"{value:.3g}")
+    return short if abs(short - value) <= step else float(f"{value:.{max(digits, 3)}g}")
+
+
+@np.errstate(all="ignore")
+def without_dust(problem: Problem, curve: Array) -> Array:
+    """The coefficients of raw x, with 0 for a term that is only rounding error at every point."""
+    raw = problem.frame.raw(curve)
+    sizes = np.abs(raw) * np.abs(problem.x_range).max() ** np.arange(len(raw))
+    return np.where(sizes < 1e-14 * min(sizes.max(), np.abs(curve).sum()), 0.0, raw)
+
+
 @np.errstate(all="ignore")
 def _shortened(problem: Problem, curve: Array, error: float) -> tuple[Array, bool]:
     """Rounded coefficients, and whether they are of raw x."""
@@ -102,11 +118,8 @@ def _shortened(problem: Problem, curve: Array, error: float) -> tuple[Array, boo
         """Each term may be off by its share of what is allowed."""
         steps = (allowed / np.abs(powers(at, len(curve) - 1))).min(axis=1) / len(curve)
         digits = np.nan_to_num(np.ceil(np.log10(5 * np.abs(coefficients) / steps))).clip(-1, 99)
-        texts = (
-            f"{c:.{max(int(n), 3)}g}" if n > 0 else "0"
-            for c, n in zip(coefficients, digits, strict=True)
-        )
-        return np.array([float(text) for text in texts]), int(digits.max())
+        short = map(_shortest, coefficients.tolist(), steps.tolist(), digits.astype(int).tolist())
+        return np.array(list(short)), int(digits.max())
 
     (short, digits), (raw, raw_digits) = rounded(curve, scaled), rounded(frame.raw(curve), x)
     exact = np.all(np.abs(evaluate(raw, x) - wanted) <= allowed)

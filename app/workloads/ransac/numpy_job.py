@@ -45,5 +45,6 @@ def count_inliers(search: Search, curves: Array) -> Array:
             residuals = curves[at : at + step] @ basis
             residuals -= y
             inside = np.abs(residuals, out=residuals) < band
-            counts[at : at + step] += inside.sum(axis=1, dtype=np.uint16)
+            bits = np.bitwise_count(np.packbits(inside, axis=1))
+            counts[at : at + step] += bits.sum(axis=1, dtype=np.uint16)
     return counts

@@ -1,5 +1,6 @@
 """The points to fit: made up, or two columns of a user's table."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from app.workloads.ransac.settings import NO_WEIGHTS, WEIGHT_POWERS, Example, Me
 
 TRUE_CURVE = np.array([5.0, 0.0, 20.0])
 SECONDS_A_DAY = 86_400
+LABELS = ("", "no", "nr", "number", "obs", "observation", "case", "subject", "specimen")
 BYTES_A_POINT = 96  # the points, their scaled and sorted copies, and the results
 
 
@@ -32,8 +34,13 @@ class Points:
     def x_label(self) -> str:
         if self.epoch is None:
             return self.x_name
-        start = str(np.datetime64(round(self.epoch), "s")).replace("T", " ")
-        return f"days since {start.removesuffix(' 00:00:00')}"
+        return f"days since {self.date_at(0)}"
+
+    def date_at(self, x: float) -> str | None:
+        """None unless x is in days, and within the calendar."""
+        if self.epoch is None or not -6e10 < (seconds := self.epoch + x * SECONDS_A_DAY) < 2e11:
+            return None
+        return str(np.datetime64(round(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
     def row_numbers(self, indices: Array | int) -> Array:
         """The 1-based data rows of these points."""
@@ -93,6 +100,10 @@ def from_table(table: Table, method: Method) -> Points:
     require_memory(BYTES_A_POINT * table.rows, f"Fitting {table.rows:,} rows")
     weights = None
     if method.weights and method.weights.lower() not in (NO_WEIGHTS, *WEIGHT_POWERS):
+        if method.weights.startswith("1/") and all(c.name != method.weights for c in table.columns):
+            raise UserError(
+                f'There are no weights "{method.weights}". Choose none, 1/x, 1/x² or a column.'
+            )
         weights = _numeric(table, method.weights, "weights")
     x, y = _axes(table, method, weights)
     usable = np.isfinite(x.values) & np.isfinite(y.values)
@@ -133,8 +144,11 @@ def _axes(table: Table, method: Method, weights: Column | None) -> tuple[Column,
         for each in table.columns
         if each.kind != "text" and all(each is not used for used in (x, y, weights))
     ]
-    if len(free) > (x is None) + (y is None) and _numbers_the_rows(free[0]):
-        free = free[1:]
+    for each in tuple(free):
+        if len(free) > (x is None) + (y is None) and _is_beside_the_point(each):
+            free = [other for other in free if other is not each]
+        elif each is free[min(1, len(free) - 1)]:
+            break  # the first two that are left will do
     named = {each.name.lower(): each for each in free if each.kind == "number"}
     x, y = x or named.get("x"), y or named.get("y")
     free = [each for each in free if each is not x and each is not y]
@@ -148,10 +162,18 @@ def _axes(table: Table, method: Method, weights: Column | None) -> tuple[Column,
     return x or Column(name="row", kind="number", values=np.arange(1.0, table.rows + 1)), y
 
 
-def _numbers_the_rows(column: Column) -> bool:
-    """Whether it is a label such as 1, 2, 3, and not a time or a level that happens to count."""
-    name = column.name.lower().strip(" .#_")
-    label = name in ("", "id", "no", "nr", "obs", "case") or name.startswith(
-        ("row", "index", "unnamed", "column")
+def _is_beside_the_point(column: Column) -> bool:
+    """Whether it never changes, or only labels the rows, as a time or a level does not."""
+    name, values = column.name.lower().strip(" .#_"), column.values
+    if name in ("x", "y"):
+        return False
+    known = values[np.isfinite(values)]
+    if not len(known) or known.min() == known.max():
+        return True
+    words = re.split(
+        r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower().strip(" .#_")
     )
-    return label and bool(np.all(np.diff(column.values) == 1))
+    if words[-1] == "id":
+        return column.kind == "number" and bool(np.all(known % 1 == 0))
+    label = words[-1] in LABELS or name.startswith(("row", "index", "unnamed", "column"))
+    return label and bool(np.all(np.diff(values) == 1))

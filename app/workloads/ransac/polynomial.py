@@ -69,9 +69,10 @@ def powers(x: Array, degree: int) -> Array:
     return result
 
 
-def evaluate(curve: Array, x: Array) -> Array:
+def evaluate(curve: Array, x: Array, out: Array | None = None) -> Array:
     """Horner's rule, in place. The constant comes first in `curve`."""
-    result = np.full(x.shape, curve[-1])
+    result = np.empty(x.shape) if out is None else out
+    result.fill(curve[-1])
     for coefficient in curve[-2::-1]:
         result *= x
         result += coefficient
@@ -81,12 +82,16 @@ def evaluate(curve: Array, x: Array) -> Array:
 def misfits(curve: Array, x: Array, y: Array, widths: Array | None) -> Array:
     """The residuals, each over its point's width, so that one tolerance serves them all."""
     result = np.empty(len(x))
-    with np.errstate(all="ignore"):
-        for start in range(0, len(x), CHUNK):
-            part = slice(start, start + CHUNK)
-            np.subtract(y[part], evaluate(curve, x[part]), out=result[part])
-        if widths is not None:
-            result /= widths
+
+    @np.errstate(all="ignore")
+    def fill(start: int, stop: int) -> None:
+        for at in range(start, stop, 4 * CHUNK):
+            part = slice(at, min(at + 4 * CHUNK, stop))
+            np.subtract(y[part], evaluate(curve, x[part], result[part]), out=result[part])
+            if widths is not None:
+                result[part] /= widths[part]
+
+    spread(fill, len(x), 16 * CHUNK)
     return result
 
 
@@ -103,18 +108,22 @@ def least_squares(
         found = []
         for at in range(start, stop, CHUNK):
             part = slice(at, min(at + CHUNK, stop))
-            kept = part if inside is None else np.flatnonzero(inside[part]) + at
-            columns = np.vstack([powers(x[kept], degree), y[kept]])
+            kept = part if inside is None else inside[part].nonzero()[0] + at
+            columns = powers(x[kept], degree + 1)
+            columns[-1] = y[kept]
             if widths is not None:
                 columns /= widths[kept]
             found.append(_triangle(columns.T))
         return found
 
-    parts = [each for some in spread(triangles, len(x), 8 * CHUNK) for each in some]
-    triangle = parts[0] if len(parts) == 1 else _triangle(np.vstack(parts))
+    if len(x) <= CHUNK:
+        (triangle,) = triangles(0, len(x))
+    else:
+        parts = [each for some in spread(triangles, len(x), 8 * CHUNK) for each in some]
+        triangle = _triangle(np.vstack(parts))
     terms = degree + 1
     square, right = triangle[:terms, :terms], triangle[:terms, terms:]
-    solved = np.linalg.solve(square, np.hstack([right, np.eye(len(square))]))
+    solved = np.linalg.solve(square, np.concatenate([right, np.eye(len(square))], axis=1))
     if not np.isfinite(solved).all():
         raise np.linalg.LinAlgError("The points do not fix the curve.")
     return solved[:, 0], solved[:, 1:]

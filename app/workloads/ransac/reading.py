@@ -1,7 +1,7 @@
 """Reading y from x, or x from y, off the fitted curve."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -19,6 +19,7 @@ class Reading:
     low: float  # the 95% interval: of the curve's y, or of the x behind one new measurement
     high: float
     extrapolated: bool
+    date: str | None = None  # that x stands for
 
     def __str__(self) -> str:
         given, value = ("x", self.y) if self.wanted == "y" else ("y", self.x)
@@ -26,10 +27,14 @@ class Reading:
         digits = math.log10(abs(value) / width) + 3 if value and 0 < width < math.inf else 6
         figure = f"{{:.{int(min(max(digits, 3), 15))}g}}".format
         text = f"{self.wanted} = {figure(value)} at {given} = {getattr(self, given):.15g}"
+        if self.date and self.wanted == "y":
+            text += f", {self.date}"
         if math.isinf(width):
             text += " (too flat there to bound it)"
         elif not math.isnan(width):
             text += f" (95%: {figure(self.low)} to {figure(self.high)})"
+        if self.date and self.wanted == "x":
+            text += f", which is {self.date}"
         return text + (", extrapolated beyond the inliers" if self.extrapolated else "")
 
 
@@ -37,7 +42,8 @@ def read(fit: Fit, given: str, text: str) -> list[Reading]:
     """The other coordinate, where `given`, which is "x" or "y", has the value in `text`."""
     value = _value(text, fit.problem.points.epoch if given == "x" else None)
     with np.errstate(all="ignore"):
-        return [_y_at(fit, value)] if given == "x" else _x_at(fit, value)
+        found = [_y_at(fit, value)] if given == "x" else _x_at(fit, value)
+    return [replace(each, date=fit.problem.points.date_at(each.x)) for each in found]
 
 
 def _value(text: str, epoch: float | None) -> float:

@@ -23,6 +23,7 @@ class Scatter:
     floor: float  # sizes below this count as this, so that a blank at zero has a finite weight
     curve: Array | None = None
     levels_off: bool = False  # whether `floor` lies above the smallest sizes
+    ceiling: float = math.inf  # else a curve that shoots off could hold any point, however far
 
     @classmethod
     def with_x(cls, power: int, x: Array) -> "Scatter":
@@ -40,7 +41,7 @@ class Scatter:
 
     def widths(self, raw_x: Array, scaled_x: Array) -> Array:
         sizes = np.abs(raw_x if self.curve is None else evaluate(self.curve, scaled_x))
-        widths: Array = np.maximum(sizes, self.floor) ** (self.power / 2)
+        widths: Array = np.clip(sizes, self.floor, self.ceiling) ** (self.power / 2)
         return widths
 
 
@@ -54,10 +55,13 @@ def likeliest(cloud: Cloud, raw_x: Array, band: Band) -> tuple[Scatter | None, f
     for curve in (None, band.curve) if cloud.degree else (None,):
         sizes = np.sort(np.abs(raw_x if curve is None else evaluate(curve, cloud.x)))
         smallest = _smallest(sizes)
+        ceiling = math.inf if curve is None else 3 * float(np.abs(cloud.y).max())
         higher = {float(sizes[int(share * len(sizes))]) for share in (0.1, 0.25, 0.5)}
         for floor in (smallest, *sorted(each for each in higher if each > 1.5 * smallest)):
-            if sizes[-1] > 2 * floor:
-                models += [Scatter(power, floor, curve, floor > smallest) for power in (1, 2)]
+            if min(sizes[-1], ceiling) > 2 * floor:
+                models += [
+                    Scatter(power, floor, curve, floor > smallest, ceiling) for power in (1, 2)
+                ]
     if not models:
         return None, 0.0
     some = some_of(len(raw_x), 500)

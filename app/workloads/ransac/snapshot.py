@@ -20,6 +20,7 @@ class Focus:
     width: int
     height: int
     window: tuple[Span, Span] | None = None
+    moving: bool = False  # in the middle of a zoom or a pan
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,10 @@ def thinned(x: Array, most: int, degree: int) -> Array:
     some = some_of(len(x), most)
     if isinstance(some, slice):
         return np.arange(len(x))
-    return np.union1d(some, distinct_points(x, degree + 1))
+    distinct = np.sort(distinct_points(x, degree + 1))
+    places = np.searchsorted(some, distinct)
+    missing = some[np.minimum(places, most - 1)] != distinct
+    return np.insert(some, places[missing], distinct[missing])
 
 
 def bulk(values: Array) -> tuple[float, float]:
