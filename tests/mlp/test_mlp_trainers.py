@@ -105,6 +105,13 @@ def test_the_gradient_is_as_good_as_float32s_at_any_scale(example, implementatio
     assert np.linalg.norm(job.download().gradient[:-1] - exact) < 2e-6 * np.linalg.norm(exact)
 
 
+def test_the_cpu_needs_no_thread_for_each_part_of_a_batch(example, monkeypatch):
+    monkeypatch.setattr("app.workloads.mlp.compiled.cores", lambda: 37)
+    problem = WORKLOAD.problem(example(rows=300, inputs=299, hidden=70, batch=2500, **ADAM))
+    check = WORKLOAD.oracle(problem)(WORKLOAD.implementation("compiled").prepare(problem), 4)
+    assert check.correct, check.detail
+
+
 class ForgetsARow(PlainTrainer):
     def __init__(self, task):
         super().__init__(replace(task, batch=task.batch - 1))
