@@ -1,6 +1,7 @@
 """Settings are declared once. The sliders, the flags and the checks all come from the fields."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,6 +13,10 @@ from app.core.errors import UserError
 
 AUTO = "auto"
 Values = Mapping[str, Any]
+_CAUSES = {  # in place of pydantic's words
+    **dict.fromkeys(("int_parsing", "int_from_float", "int_type"), "it must be a whole number"),
+    **dict.fromkeys(("float_parsing", "float_type"), "it must be a number, such as 0.5"),
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,8 @@ class Settings(BaseModel):
             return cls(**{name: values[name] for name in cls.model_fields if name in values})
         except ValidationError as error:
             first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+            cause = _CAUSES.get(first["type"]) or first["msg"].removeprefix("Value error, ")
+            cause = cause.replace("Input should", "it must")
             if not first["loc"]:
                 raise UserError(cause) from None
             name = str(first["loc"][0])
@@ -94,6 +100,9 @@ class Settings(BaseModel):
             return tuple(part.strip() for part in text.split(","))
         if control.kind == "choice":
             return {option.lower(): option for option in control.options}.get(text.lower(), text)
+        several = "tuple" in str(cls.model_fields[str(info.field_name)].annotation)
+        if control.whole and not several and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):
+            return text.replace(",", "")
         if control.whole and "e" in text.lower():
             try:
                 return float(text)  # 1e6 is a whole number

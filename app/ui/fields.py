@@ -5,8 +5,8 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -38,6 +38,18 @@ class Slider(QSlider):
             super().wheelEvent(event)
         else:
             event.ignore()
+
+
+class Box(QLineEdit):
+    """Once what was typed has been entered, Undo and Redo are the window's."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            keys = QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo
+            if not self.isModified() and any(map(event.matches, keys)):
+                event.ignore()
+                return True
+        return super().event(event)
 
 
 class Picker(QComboBox):
@@ -79,7 +91,7 @@ class NumberField(Field):
         super().__init__(control)
         self._stops: list[float] = []
         self._shown: Any = ()
-        self.slider, self.box = Slider(), QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+        self.slider, self.box = Slider(), Box(alignment=Qt.AlignmentFlag.AlignRight)
         self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.00000"))
         self.auto = QPushButton(AUTO)
         self.auto.setProperty("role", "flat")

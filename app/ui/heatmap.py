@@ -8,11 +8,11 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QLineEdit
 
 from app.core.packing import Array
 from app.core.shading import Region, Shade
 from app.ui import theme
+from app.ui.cell_editor import CellEditor
 from app.ui.plot import ARROWS, Plot, Span
 from app.ui.plot_items import Cells
 from app.ui.plot_parts import SMALL, ColourBar, number_text
@@ -41,7 +41,7 @@ class _Overlay(pg.GraphicsObject):
         if self.shade and self.shade.numbers is not None:
             self._paint_numbers(painter, self.shade, scene.mapRect(_area(self.shade.region)))
         for regions, colour, opacity in self.layers.values():
-            painter.setPen(pg.mkPen(colour, width=2 if len(regions) < 64 else 1))
+            painter.setPen(pg.mkPen(colour, width=2 if len(regions) < 64 else 1, cosmetic=False))
             painter.setBrush(theme.faded(colour, opacity))
             painter.drawRects([scene.mapRect(_area(region)) for region in regions])
 
@@ -117,7 +117,7 @@ class Heatmap(Plot):
         self.box.invertY()
         self.box.setAspectLocked(square)
         self.x_axis.whole = self.y_axis.whole = True
-        self.editor: QLineEdit | None = None
+        self.editor: CellEditor | None = None
         self._cell: Cell | None = None
         self._dragged: tuple[Cell, float, float] | None = None  # with its value, and per pixel
         self.hovered.connect(self._pointer_moved)
@@ -138,6 +138,7 @@ class Heatmap(Plot):
             self.set_range((-0.5, columns - 0.5), (-0.5, rows - 0.5))
             self.reset_zoom()
             self._cell = self._dragged = None
+            self._close_editor()
 
     def set_names(self, rows: Sequence[str] = (), columns: Sequence[str] = ()) -> None:
         """Ticks that give names in place of indices."""
@@ -180,33 +181,18 @@ class Heatmap(Plot):
     def edit(self, cell: Cell) -> None:
         """Open a box to type in, over `cell`."""
         self._close_editor()
-        value = self.value(cell)
-        editor = self.editor = QLineEdit("" if value is None else f"{value:.7g}", self)
+        editor = self.editor = CellEditor(self, self.value(cell), self.area_of(cell))
         editor.setAccessibleName(f"row {cell[0]}, column {cell[1]}")
-        editor.resize(editor.fontMetrics().horizontalAdvance("0" * 11), editor.sizeHint().height())
-        corner = self.area_of(cell).center().toPoint() - editor.rect().center()
-        editor.move(max(0, min(corner.x(), self.width() - editor.width())), corner.y())
-        editor.returnPressed.connect(lambda: self._accept(cell, editor))
-        editor.selectAll()
-        editor.show()
-        editor.setFocus()
-
-    def _accept(self, cell: Cell, editor: QLineEdit) -> None:
-        try:
-            value = float(editor.text().replace("−", "-"))
-        except ValueError:
-            editor.setPlaceholderText("a number")
-            editor.clear()
-            return
-        self._close_editor()
-        self.cell_edited.emit(*cell, value)
+        editor.entered.connect(lambda value: self.cell_edited.emit(*cell, value))
+        editor.done.connect(self._close_editor)
 
     def _close_editor(self) -> None:
         editor, self.editor = self.editor, None
         if editor:
+            if editor.hasFocus():
+                self.setFocus()
             editor.hide()
             editor.deleteLater()
-            self.setFocus()
 
     def _cell_at(self, position: Span | None) -> Cell | None:
         if position is None or self.shade is None:
@@ -257,10 +243,9 @@ class Heatmap(Plot):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, panning = event.key(), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        if self.editor:  # what the box did not take
-            if key == Qt.Key.Key_Escape:
-                self._close_editor()
-        elif key in ARROWS and self.shade and not panning:
+        if self.editor:
+            return
+        if key in ARROWS and self.shade and not panning:
             seen = self.shade.region
             across, down = ARROWS[key] if self._cell else (0, 0)
             row, column = self._cell or (seen.top, seen.left)

@@ -1,14 +1,16 @@
 """A plot as PNG or SVG, laid out anew at a chosen size."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QEvent, QRectF, QSize
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtCore import QBuffer, QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QStyleOptionGraphicsItem
 
 from app.files.atomic import replacing
 from app.ui import theme
@@ -19,25 +21,19 @@ SCREEN_DPI = 96
 
 @contextmanager
 def _laid_out(plot: Plot, size: QSize, scale: float) -> Iterator[QRectF]:
-    """The plot's items at `size`, drawn as shapes, with lines as thick at `scale` as on screen."""
-    before, items = plot.item.geometry(), plot.scene().items()
-    pens = [(item, item.opts["pen"]) for item in items if isinstance(item, pg.PlotCurveItem)]
-    exporting = [item for item in items if hasattr(item, "setExportMode")]
+    """The plot's items at `size`, set to draw shapes in place of bitmaps."""
+    before = plot.item.geometry()
+    exporting = [item for item in plot.scene().items() if hasattr(item, "setExportMode")]
     try:
+        plot.set_exporting(True)
         _arrange(plot, area := QRectF(0, 0, size.width(), size.height()))
-        for item, pen in pens:
-            if pen is not None:
-                thick = QPen(pen)
-                thick.setWidthF(pen.widthF() * scale / plot.devicePixelRatioF())
-                item.setPen(thick)
         for item in exporting:
             item.setExportMode(True, {"antialias": True, "resolutionScale": scale})
         yield area
     finally:
         for item in exporting:
             item.setExportMode(False)
-        for item, pen in pens:
-            item.setPen(pen)
+        plot.set_exporting(False)
         _arrange(plot, before)
 
 
@@ -53,16 +49,42 @@ def _arrange(plot: Plot, area: QRectF) -> None:
 
 
 def _paint(plot: Plot, painter: QPainter, size: QSize, scale: float) -> None:
+    """Item by item, each with its own clip: Qt's SVG writer never lifts one once it is set."""
     with _laid_out(plot, size, scale) as area:
-        target = QRectF(0, 0, area.width() * scale, area.height() * scale)
+        painter.scale(scale, scale)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillRect(target, QColor(theme.current().surface))
-        plot.scene().render(painter, target, area)
+        painter.fillRect(area, QColor(theme.current().surface))
+        for item in plot.scene().items(Qt.SortOrder.AscendingOrder):
+            empty = item.flags() & item.GraphicsItemFlag.ItemHasNoContents
+            if item.isVisible() and item.effectiveOpacity() and not empty:
+                painter.save()
+                among_data = plot.box.isAncestorOf(item)
+                painter.setClipRect(plot.box.sceneBoundingRect() if among_data else area)
+                _paint_item(plot, painter, item)
+                painter.restore()
+
+
+def _paint_item(plot: Plot, painter: QPainter, item: Any) -> None:
+    # A line is mapped before it is stroked, as few readers of SVG keep its width under a transform.
+    if isinstance(item, pg.PlotCurveItem):
+        pen, path = item.opts["pen"], item.getPath()
+    elif isinstance(item, pg.InfiniteLine):
+        pen, path = item.pen, QPainterPath(QPointF(item.boundingRect().left(), 0))
+        path.lineTo(item.boundingRect().right(), 0)
+    else:
+        painter.setTransform(item.sceneTransform(), combine=True)
+        item.paint(painter, QStyleOptionGraphicsItem(), plot)
+        return
+    if pen is not None:
+        pen = QPen(pen)
+        pen.setCosmetic(False)
+        pen.setWidthF(max(pen.widthF() / plot.devicePixelRatioF(), 1))
+        painter.strokePath(item.sceneTransform().map(path), pen)
 
 
 def image_of(plot: Plot, size: QSize, dpi: int) -> QImage:
     """`size` is in screen pixels, of which 96 make an inch."""
-    scale = dpi / SCREEN_DPI
+    size, scale = plot.export_size(size), dpi / SCREEN_DPI
     image = QImage(size * scale, QImage.Format.Format_RGB32)
     image.fill(QColor(theme.current().surface))  # rounding may leave a row that is not painted
     with QPainter(image) as painter:
@@ -75,6 +97,7 @@ def image_of(plot: Plot, size: QSize, dpi: int) -> QImage:
 def save_picture(plot: Plot, path: Path, size: QSize, dpi: int) -> None:
     buffer = QBuffer()
     if path.suffix.lower() == ".svg":
+        size = plot.export_size(size)
         drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the first that can clip
         drawing.setOutputDevice(buffer)
         drawing.setResolution(SCREEN_DPI)
@@ -83,7 +106,10 @@ def save_picture(plot: Plot, path: Path, size: QSize, dpi: int) -> None:
         drawing.setTitle(plot.title)
         with QPainter(drawing) as painter:
             _paint(plot, painter, size, 1)
+        families = f'font-family="{plot.fontInfo().family()}, sans-serif"'.encode()
+        content = re.sub(rb'font-family="[^"]*"', lambda _: families, buffer.data().data())
     else:
         image_of(plot, size, dpi).save(buffer, "PNG")  # type: ignore[call-overload]
+        content = bytes(buffer.data().data())
     with replacing(path) as scratch:
-        scratch.write_bytes(buffer.data().data())
+        scratch.write_bytes(content)

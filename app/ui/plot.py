@@ -66,6 +66,13 @@ class Plot(pg.GraphicsView):
     def sizeHint(self) -> QSize:
         return QSize(120, 100)  # equal for all, so that a layout's stretches decide
 
+    def export_size(self, wanted: QSize) -> QSize:
+        """A picture with a height of its own may take less than it is offered."""
+        return wanted
+
+    def set_exporting(self, exporting: bool) -> None:
+        """A picture may show more in a file, where nothing stands beside it."""
+
     @property
     def title(self) -> str:
         return self.header.title

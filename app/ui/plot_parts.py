@@ -80,7 +80,8 @@ class Header(pg.GraphicsWidget):
 
 
 def _draw_mark(painter: QPainter, key: Key, centre: QPointF) -> None:
-    painter.setPen(pg.mkPen(key.colour, width=2, dash=[2, 2] if key.mark == "dashes" else None))
+    dash = [1.5, 2] if key.mark == "dashes" else None
+    painter.setPen(pg.mkPen(key.colour, width=2, dash=dash, cosmetic=False))
     if key.mark == "box":
         painter.fillRect(
             QRectF(centre.x() - 6, centre.y() - 4, 12, 8), theme.faded(key.colour, 0.4)
@@ -157,7 +158,8 @@ class Axis(pg.AxisItem):
                 if upright:
                     y, widest = height * (1 - share), max(widest, length)
                     lines.append(QLineF(width - 4, y, width - 1, y))
-                    texts.append((QPointF(width - 7 - length, y + self._line * 0.3), text))
+                    base = max(y + self._line * 0.3, self._line * 0.55)  # clear of the legend
+                    texts.append((QPointF(width - 7 - length, base), text))
                 else:
                     x = width * share
                     lines.append(QLineF(x, 0, x, 3))
@@ -168,6 +170,7 @@ class Axis(pg.AxisItem):
         if upright and not self.textWidth - 16 < widest + 3 <= self.textWidth:
             self.textWidth = widest + 5  # steady, as each change lays the plot out again
             self._updateWidth()
+            self.scene().update()  # this painting may stick out of the old width
         return lines, texts
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[Any]:

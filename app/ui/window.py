@@ -68,7 +68,6 @@ class Window(QMainWindow):
         self.bar.setCurrentIndex(NAMES.index(first))
         self.bar.currentChanged.connect(self._switch)
         self._switch()
-        self.tab.transport.play.setFocus()
         once = Qt.ConnectionType.SingleShotConnection
         self.tab.player.drawn.connect(lambda _: self._prober.submit(self._look_around), once)
 
@@ -138,7 +137,10 @@ class Window(QMainWindow):
         for tab in self.tabs.values():
             if tab is not shown:
                 tab.rest()
+        on_bar = self.bar.hasFocus()
         self._stack.setCurrentWidget(shown)
+        if not on_bar:
+            shown.transport.play.setFocus()
         shown.player.set_active(True)
         shown.panel.set_active(self.timing)
         self._show_purpose()

@@ -172,7 +172,8 @@ class FunctionPlot(Plot):
                 levels = function.levels // 8 * 8  # few colours, as each is drawn once and kept
                 brushes = {level: pg.mkBrush(*table[level]) for level in set(levels.tolist())}
                 fills = [brushes[level] for level in levels.tolist()]
-                self.points.setData(x, y, size=6, pen=pg.mkPen("#ffffff70"), brush=fills)
+                rim = pg.mkPen("#ffffff90", width=0.15, cosmetic=False)  # a share of the size
+                self.points.setData(x, y, size=6, pen=rim, brush=fills)
 
 
 class TermsPlot(Plot):

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from app.timing import store
 from app.ui import theme
 from app.ui.timing.lab import Lab
 from app.ui.timing.panel import TimingPanel
@@ -12,7 +13,8 @@ from tests.timing.conftest import toy_tab  # noqa: F401
 
 
 @pytest.fixture
-def lab(qapp):
+def lab(qapp, monkeypatch, tmp_path):
+    monkeypatch.setattr(store, "RECORDED", tmp_path)  # each test brings its own recordings
     theme.apply(qapp, theme.LIGHT)
     gc.disable()  # as the program does: Qt's objects must not be collected on a worker thread
     opened = Lab()

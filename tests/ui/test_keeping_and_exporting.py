@@ -78,6 +78,18 @@ def test_an_svg_holds_text_as_text(open_tab, tmp_path):
     assert {hands.tab.chosen_picture().title, "119"} <= words
 
 
+def test_an_svg_clips_no_title_and_scales_no_line(open_tab, tmp_path):
+    hands = open_tab("ransac")
+    hands.finish()
+    save_picture(hands, tmp_path / "fit.svg")
+    root = ElementTree.parse(tmp_path / "fit.svg").getroot()
+    clips = {f"url(#{each.get('id')})": each[0].get("d") for each in root.findall(".//{*}clipPath")}
+    groups = [group for group in root.findall(".//{*}g[@clip-path]") if group.findall(".//{*}text")]
+    assert groups and all(clips[group.get("clip-path")].startswith("M0,0 ") for group in groups)
+    lines = root.findall(".//{*}g[@stroke!='none']/{*}path")
+    assert lines and all(line.get("vector-effect") == "none" for line in lines)
+
+
 def test_an_animation_goes_through_the_run(open_tab, tmp_path):
     hands = open_tab("tensor")
     hands.menu("Save animation")

@@ -139,3 +139,23 @@ def test_closing_in_mid_run_leaves_no_thread_or_process(open_tab):
     # The pool of CPU threads serves the whole process, and ends with it.
     left = [each for each in set(threading.enumerate()) - threads if "cpu" not in each.name]
     assert left == [] and psutil.Process().children() == children
+
+
+def test_enter_closes_a_cells_box_for_good(open_tab):
+    hands = open_tab("matrix")
+    plot = next(plot for plot in hands.tab.pictures() if plot.title.startswith("A"))
+    hands.hover(plot, 2, 1)
+    hands.edit_cell(plot, 1, 2, 500)
+    assert plot.editor is None and plot.value((1, 2)) == 500
+
+
+def test_the_undo_key_reaches_the_window_from_a_box(open_tab, qtbot):
+    hands = open_tab("ransac")
+    hands.window.activateWindow()
+    hands.until(hands.window.isActiveWindow)
+    hands.field("points").box.setFocus()
+    hands.type_into("points", "1,500")
+    assert hands.frame.setup.values["points"] == 1500
+    qtbot.keyClick(hands.field("points").box, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    hands.settle()
+    assert hands.frame.setup.values["points"] == 2000

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 
 from app.timing.chart import total_text
@@ -10,6 +10,9 @@ from app.ui.labels import tip
 from app.ui.plot import Plot
 from app.ui.timing.bar_drawing import BarDrawing
 from app.ui.timing.rows import Group, Row
+
+MARGIN = 8
+NARROWEST = 48  # a saved picture's least width, in lines of type
 
 
 class Bars(Plot):
@@ -25,7 +28,20 @@ class Bars(Plot):
         for part in (self.header, self.x_axis, self.y_axis, self.box):
             part.hide()
         self.drawing.setParentItem(self.item)
-        self.item.geometryChanged.connect(lambda: self.drawing.resize(self.item.size()))
+        self.item.geometryChanged.connect(self._place_drawing)
+
+    def export_size(self, wanted: QSize) -> QSize:
+        height = self.drawing.height_at(1.3) + 2 * self.fontMetrics().height() + MARGIN
+        return QSize(max(wanted.width(), NARROWEST * self.fontMetrics().height()), int(height))
+
+    def set_exporting(self, exporting: bool) -> None:
+        self.header.setVisible(exporting)  # the verdict
+
+    def _place_drawing(self) -> None:
+        area = self.item.rect()
+        if self.header.isVisible():
+            area.adjust(MARGIN, 2 * self.fontMetrics().height(), -MARGIN, -MARGIN)
+        self.drawing.setGeometry(area)
 
     @property
     def rows(self) -> list[Row]:

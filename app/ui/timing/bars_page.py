@@ -35,6 +35,7 @@ class BarsPage(Page):
         return max(wanted, 14 * self.fontMetrics().height() * with_plot)
 
     def refresh(self, recording: Report | None) -> None:
+        self.bars.set_title((self.notes.report and self.notes.report.verdict) or "Timing bars")
         self.bars.show_groups(
             groups(self.notes, unfolded=self.unfolded),
             detailed=self.unfolded,
