@@ -21,13 +21,7 @@ def command_words(workload: AnyWorkload, setup: Setup, using: str | None) -> lis
         words += [_path(first), *first.origin.flags]
         base = workload.checked(Setup(workload=workload.name)).values
     else:
-
-        def differences(preset: str) -> int:
-            return sum(
-                values[name] != each for name, each in workload.preset(preset).values.items()
-            )
-
-        nearest = min(workload.presets, key=differences)
+        nearest, _ = workload.nearest_preset(values)
         words += ["--preset", nearest]
         base = workload.preset(nearest).values
     for slot, data in inputs.items():
@@ -50,7 +44,7 @@ def command_line(workload: AnyWorkload, setup: Setup, using: str | None) -> str:
 def _path(data: Data) -> str:
     if not data.origin.path:
         raise UserError(
-            f"A command needs a file, and {data.origin.name} was pasted or came with an "
-            "experiment. Open it from its file first."
+            "A command reads its data from a file, and this data was pasted or came in an "
+            "experiment. Open its file, or write one with File ▸ Save result."
         )
     return data.origin.path

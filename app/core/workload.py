@@ -118,6 +118,18 @@ class Workload(ABC, Generic[Problem]):
             raise UserError(f'There is no preset "{name}". Choose from {", ".join(self.presets)}.')
         return self.checked(Setup(workload=self.name, values=dict(self.presets[name].values)))
 
+    @cached_property
+    def _preset_values(self) -> dict[str, Values]:
+        return {name: self.preset(name).values for name in self.presets}
+
+    def nearest_preset(self, values: Values) -> tuple[str, int]:
+        """The preset that differs from `values` in the fewest settings, and in how many."""
+        differences = {
+            name: sum(values[key] != each for key, each in preset.items())
+            for name, preset in self._preset_values.items()
+        }
+        return min(differences.items(), key=lambda item: item[1])
+
     def checked(self, setup: Setup) -> Setup:
         """`setup` with every setting present, of the right type and in range."""
         if unknown := sorted(setup.values.keys() - self.controls.keys()):

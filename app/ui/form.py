@@ -42,9 +42,8 @@ class Form(QWidget):
         super().__init__()
         self._draft, workload = draft, draft.workload
         self._resolved: Values = {}
-        self._presets = {name: workload.preset(name).values for name in workload.presets}
         self.presets, self.about = Picker(), label(role="muted", wrap=True)
-        self.presets.addItems(list(self._presets))
+        self.presets.addItems(list(workload.presets))
         tip(self.presets, "A ready-made example.", "preset")
         self.presets.textActivated.connect(lambda name: draft.play(workload.preset(name)))
         self.open = QPushButton("Open data…")
@@ -110,19 +109,21 @@ class Form(QWidget):
         self.more.setText("▾ Fewer" if self.more.isChecked() else "▸ More")
 
     def _show_preset(self, values: Values | None) -> None:
-        """The text on the last preset stays while it is varied, so that the sliders stay put."""
-        name = next((name for name, each in self._presets.items() if each == values), None)
-        if name:
-            self.about.setText(self._draft.workload.presets[name].about)
-            self.presets.setPlaceholderText(f"{name}, changed")
-        elif values is None:
+        """A preset's text stays while it is varied, so that the sliders stay put."""
+        workload, name = self._draft.workload, ""
+        if values is not None:
+            nearest, differences = workload.nearest_preset(values)
+            self.about.setText(workload.presets[nearest].about)
+            self.presets.setPlaceholderText(f"{nearest}, changed")
+            name = "" if differences else nearest
+        else:
             inputs = self._draft.setup.inputs.values()
             notes = [note for data in inputs if isinstance(data, Table) for note in data.notes]
-            more = [f"({len(notes) - 3} more.)"] if len(notes) > 3 else []
-            self.about.setText(" ".join([*notes[:3], *more]))  # what the reader left out
+            more = [f"({len(notes) - 6} more.)"] if len(notes) > 6 else []
+            self.about.setText(" ".join([*notes[:6], *more]))  # what the reader left out
             self.presets.setPlaceholderText("your data")
         self.about.setVisible(bool(self.about.text()))
-        self.presets.setCurrentIndex(self.presets.findText(name or ""))
+        self.presets.setCurrentIndex(self.presets.findText(name))
 
     def _show_files(self) -> None:
         for index, slot in enumerate(self._draft.workload.slots):

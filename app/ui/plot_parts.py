@@ -105,22 +105,37 @@ class Axis(pg.AxisItem):
         self.whole = False
         self.bounds = -math.inf, math.inf  # no tick lies outside them
         self._names: tuple[str, ...] = ()
+        self._font = theme.font(SMALL)
+        self._metrics = QFontMetricsF(self._font)
+        self._line = self._metrics.height()
+        self._title = self._shown_title = ""
         super().__init__(orientation, maxTickLength=3)
         colours = theme.current()
         self.enableAutoSIPrefix(False)
         self.setTextPen(colours.muted)
         self.setStyle(hideOverlappingLabels=10)  # how far a tick's text may stick out
-        self._font, self._inks = theme.font(SMALL), (QColor(colours.border), QColor(colours.muted))
-        self._metrics = QFontMetricsF(self._font)
-        self._line = self._metrics.height()
+        self._inks = QColor(colours.border), QColor(colours.muted)
         self._ticks: tuple[list[QLineF], list[tuple[QPointF, str]]] = [], []
         self.label.setFont(self._font)
         self.textWidth = 20
 
     def set_label(self, text: str) -> None:
-        self.setLabel(html.escape(text))
+        self._title = text
+        self._fit_title()
         if self.orientation == "bottom":
             self.setHeight(self._line * (2 if text else 1) + 5)
+
+    def resizeEvent(self, ev: Any = None) -> None:
+        self._fit_title()
+        super().resizeEvent(ev)
+
+    def _fit_title(self) -> None:
+        size = self.size()
+        room = (size.height() if self.orientation == "left" else size.width()) + self._line
+        shown = self._metrics.elidedText(self._title, Qt.TextElideMode.ElideRight, max(room, 40))
+        if shown != self._shown_title:
+            self._shown_title = shown
+            self.setLabel(html.escape(shown))
 
     def set_names(self, names: Sequence[str]) -> None:
         """Name the whole numbers from 0, in place of figures."""
@@ -170,7 +185,7 @@ class Axis(pg.AxisItem):
         if upright and not self.textWidth - 16 < widest + 3 <= self.textWidth:
             self.textWidth = widest + 5  # steady, as each change lays the plot out again
             self._updateWidth()
-            self.scene().update()  # this painting may stick out of the old width
+            self.getViewWidget().viewport().update()  # this painting may stick out of the old width
         return lines, texts
 
     def tickValues(self, minVal: float, maxVal: float, size: float) -> list[Any]:

@@ -175,6 +175,8 @@ class Tab(QWidget):
         self.panel.set_setup(setup)
         if lesson.sweep:
             self.panel.start_sweep(lesson.sweep)
+        else:
+            self.panel.open_page("Bars")
         self._show_lesson()
 
     def _show_lesson(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF
-from PySide6.QtWidgets import QHBoxLayout, QToolButton, QWidget
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF, QResizeEvent
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
 from app.ui import theme
 from app.ui.draft import Draft
@@ -47,7 +47,9 @@ class Transport(QWidget):
         self.position.setMinimumWidth(60)
         tip(self.position, "Drag to go back and forth through the run.", "position in the run")
         widest = f"100,000 of 100,000 {draft.workload.step_name}"
-        self.count.setFixedWidth(self.fontMetrics().horizontalAdvance(widest))
+        self._count_width = self.fontMetrics().horizontalAdvance(widest)
+        self._captions = label("pace", "muted"), label("running on", "muted")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.pace, self.using = Picker(5), Picker(20)
         self.pace.addItems(list(PACES))
         self.pace.setCurrentText(self._player.pace)
@@ -58,9 +60,9 @@ class Transport(QWidget):
         row.setContentsMargins(0, 0, 0, 0)
         for widget in (self.play, self.step, self.restart, self.position, self.count):
             row.addWidget(widget, widget is self.position)
-        for text, picker in (("pace", self.pace), ("running on", self.using)):
+        for caption, picker in zip(self._captions, (self.pace, self.using), strict=True):
             row.addSpacing(4)
-            row.addWidget(label(text, "muted"))
+            row.addWidget(caption)
             row.addWidget(picker)
 
         self.play.clicked.connect(self.toggle)
@@ -72,6 +74,13 @@ class Transport(QWidget):
         self._player.playing_changed.connect(self._show_playing)
         self._player.waiting.connect(self._show_waiting)
         self._show_playing(self._player.playing)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In large type, the captions give way."""
+        roomy = self.width() > 4.4 * self._count_width
+        self.count.setFixedWidth(self._count_width if roomy else self.width() // 5)
+        for caption in self._captions:
+            caption.setVisible(roomy)
 
     def _button(self, name: str, help: str) -> QToolButton:
         button = QToolButton()

@@ -38,6 +38,7 @@ from gpu import runtime
 
 NAMES = tuple(workloads.TITLES)
 SAY_MILLISECONDS = 6000
+LEAST_WIDTH = 1040  # of a tab, in pixels, at the normal size of type
 TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 
 
@@ -170,9 +171,12 @@ class Window(QMainWindow):
         self._switch()
 
     def change_type(self, notches: int) -> None:
-        nearest = min(TYPE_SCALES, key=lambda scale: abs(scale - self.type_scale))
-        index = min(max(TYPE_SCALES.index(nearest) + notches, 0), len(TYPE_SCALES) - 1)
-        self.set_look(self.colours, TYPE_SCALES[index] if notches else 1.0)
+        room = max(self.screen().availableSize().width(), self.width()) / LEAST_WIDTH
+        scales = [scale for scale in TYPE_SCALES if scale <= max(room, 1)]
+        index = min(range(len(scales)), key=lambda at: abs(scales[at] - self.type_scale)) + notches
+        self.set_look(self.colours, scales[min(max(index, 0), len(scales) - 1)] if notches else 1.0)
+        if index >= len(scales):
+            self.say("The type is as large as this screen can hold.")
 
     def _follow_system(self) -> None:
         if self.colours == "system":

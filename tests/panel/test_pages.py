@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QColor
@@ -45,13 +46,16 @@ def test_bars_are_logarithmic_and_the_strip_is_linear(recorded):
     image, colours = pictures.image_of(bars, QSize(1000, 160), 96), theme.current()
 
     def run_of(colour):
-        """The most pixels of this colour in one line of the saved picture."""
-        wanted = QColor(colour).rgb()
-        lines = range(0, image.height(), 4)
-        return max(sum(image.pixel(x, y) == wanted for x in range(image.width())) for y in lines)
+        """The widest stretch of this colour in the saved picture, across its hatching."""
+        wanted, widest = QColor(colour).rgb(), 0
+        for y in range(0, image.height(), 2):
+            xs = np.flatnonzero([image.pixel(x, y) == wanted for x in range(image.width())])
+            stretches = np.split(xs, np.flatnonzero(np.diff(xs) > 8) + 1)
+            widest = max([widest, *(np.ptp(each) + 1 for each in stretches if each.size)])
+        return widest
 
-    # The axis starts at 100 µs: 1 ms is one decade long, and 10 ms is two. Hatching takes a share.
-    assert run_of(colours.cpu) / run_of(colours.gpu) == pytest.approx(2, rel=0.1)
+    # The axis starts at 100 µs: 1 ms is one decade long, and 10 ms is two.
+    assert run_of(colours.cpu) / run_of(colours.gpu) == pytest.approx(2, rel=0.05)
     assert run_of(colours.orange) / run_of(colours.purple) == pytest.approx(4, rel=0.15)
 
 

@@ -105,7 +105,7 @@ def test_a_hidden_tab_does_no_work(open_tab, qtbot):
 
 
 def test_new_colours_and_type_keep_the_run_and_are_remembered(open_tab):
-    hands = open_tab("tensor")
+    hands = open_tab("tensor", size=(1366, 700))
     hands.type_into("width", 7)
     hands.seek(9)
     height = hands.field("width").fontMetrics().height()
