@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent
 
 from app.core.packing import Array
 from app.ui import theme
@@ -27,13 +27,22 @@ REST_MILLISECONDS = 150  # after a zoom or a pan, until every point is drawn
 FEW = 150  # points, under which each is drawn larger
 
 
+class Density(pg.ImageItem):
+    def render(self) -> None:
+        super().render()
+        if self.qimage is not None:  # Qt would otherwise look up every colour on every paint
+            self.qimage: QImage = self.qimage.convertToFormat(
+                QImage.Format.Format_ARGB32_Premultiplied
+            )
+
+
 class FitPlot(Plot):
     dragged = Signal(object, float, float)  # a Point, and where it is now
 
     def __init__(self) -> None:
         super().__init__("Points and best curve", "x", "y", zoom=True)
         colours = theme.current()
-        self.density = pg.ImageItem(axisOrder="row-major")
+        self.density = Density(axisOrder="row-major")
         self.density.setLookupTable(_density_colours())
         self.item.addItem(self.density, ignoreBounds=True)
         self.tolerance = self.band("", colours.blue, 0.16)

@@ -102,7 +102,7 @@ def _majority(cloud: Cloud, judges: Cloud, curves: Array, sizes: Array) -> Band:
     starts = [_concentrate(judges, curves[each], half) for each in np.argsort(trimmed)[:3]]
     _, reach, curve = min(starts, key=lambda start: start[0])
     band = settle(cloud, curve, 1.001 * reach)
-    if band.count < 0.8 * len(cloud.x) and len(cloud.x) <= FEW:
+    if 0 < band.count < 0.8 * len(cloud.x) and len(cloud.x) <= FEW:
         wider = settle(cloud, band.curve, 2.5 * band.tolerance)
         if wider.count > 1.25 * band.count and _is_luck(cloud, band, wider):
             return wider

@@ -22,7 +22,8 @@ from app.workloads.ransac.thinning import distinct_points, thinned
 
 LEVEL = 0.95
 MOST_REFITS = 50
-MOST_CORRECTIONS = 4
+MOST_CORRECTIONS = 12
+EDGE = 0.15  # of the tolerance, on either side of it
 SETTLING_POINTS = 20_000  # a larger set settles on this many, and is then corrected in full
 
 
@@ -80,9 +81,8 @@ class Fit:
             return np.full((len(self.curve),) * 2, np.nan)
         # Points at the band's edge follow the curve in and out, which lets it wander further than
         # least squares on a fixed set would. This is the sandwich estimate of how much.
-        sizes, tolerance = np.abs(self.misfits), self.problem.tolerance
-        near = np.count_nonzero((sizes > 0.85 * tolerance) & (sizes < 1.15 * tolerance))
-        wander = 1 / max(1 - near / 0.3 / self.count, 0.25)
+        near = np.count_nonzero(_near_edge(self.misfits, self.problem.tolerance))
+        wander = 1 / max(1 - near / (2 * EDGE) / self.count, 0.25)
         return self.inverse * (self.deviation * wander)
 
     @property
@@ -152,7 +152,16 @@ def _with_forced_in(fit: Fit) -> Fit:
 def of_trial(problem: Problem, curve: Array) -> Fit:
     """A trial's curve, with the inliers that the search counted for it."""
     sizes = misfits(curve, *problem.arrays())
-    return Fit(problem, curve, np.abs(sizes) < problem.search.tolerance, sizes, None)
+    tolerance = problem.search.tolerance
+    return Fit(problem, curve, (sizes < tolerance) & (sizes > -tolerance), sizes, None)
+
+
+def held_by(problem: Problem, curve: Array) -> int:
+    """A trial's count alone, with no array as long as the points."""
+    parts = (slice(at, at + 2 * CHUNK) for at in range(0, len(problem.x), 2 * CHUNK))
+    sizes = (misfits(curve, *problem.arrays(part)) for part in parts)
+    tolerance = problem.search.tolerance
+    return sum(int(np.count_nonzero(np.abs(each, out=each) < tolerance)) for each in sizes)
 
 
 def _loss(fit: Fit) -> float:
@@ -188,29 +197,50 @@ def _extended(problem: Problem, settled: Fit) -> Fit:
     """From a fit to some of the points, the fit to them all.
 
     That fit's R makes the powers of x nearly orthogonal, so the normal equations lose no digits
-    here. After the first pass, only the points that change sides are added or taken away.
+    here. After the first pass, only points near the edge of the band can change sides.
     """
     everything, inverse = slice(None), settled.inverse
     fit = _judged(problem, settled.curve, everything, None)
     if inverse is None:
         return fit
-    gram, before = np.zeros_like(inverse), np.zeros_like(fit.inside)
+    near = np.flatnonzero(_near_edge(fit.misfits, problem.tolerance))
+    near = near[~np.isin(near, list(problem.forced))]
+    x, y, widths = problem.arrays(near)
+    curve, root, inside = fit.curve, None, fit.inside[near]
+    gram, pull = _sums(problem, inverse, np.flatnonzero(fit.inside), fit.misfits)
     for _ in range(MOST_CORRECTIONS):
-        changed, pull = np.flatnonzero(fit.inside != before), np.zeros(len(gram))
-        if not len(changed):
-            break
-        for start in range(0, len(changed), CHUNK):
-            some = changed[start : start + CHUNK]
-            basis = inverse.T @ powers(problem.x[some], len(gram) - 1)
-            if problem.widths is not None:
-                basis /= problem.widths[some]
-            signed = basis * (2.0 * fit.inside[some] - 1)
-            gram += signed @ basis.T
-            pull += signed @ fit.misfits[some]
         try:
             root = inverse @ np.linalg.inv(np.linalg.cholesky(gram)).T
         except np.linalg.LinAlgError:
             break
-        curve = fit.curve + inverse @ np.linalg.solve(gram, pull)
-        before, fit = fit.inside, _judged(problem, curve, everything, root)
-    return fit
+        curve = curve + inverse @ np.linalg.solve(gram, pull)
+        sizes = fit.misfits[near] = misfits(curve, x, y, widths)
+        before, inside = inside, np.abs(sizes) < problem.tolerance
+        if np.array_equal(before, inside):
+            break
+        joined = _sums(problem, inverse, near[inside & ~before], fit.misfits)
+        left = _sums(problem, inverse, near[before & ~inside], fit.misfits)
+        gram, pull = gram + joined[0] - left[0], joined[1] - left[1]
+    return _judged(problem, curve, everything, root)
+
+
+def _near_edge(sizes: Array, tolerance: float) -> Array:
+    near = np.empty(len(sizes), bool)
+    low, high = (1 - EDGE) * tolerance, (1 + EDGE) * tolerance
+    for start in range(0, len(sizes), CHUNK):
+        part = np.abs(sizes[start : start + CHUNK])
+        near[start : start + CHUNK] = (part > low) & (part < high)
+    return near
+
+
+def _sums(problem: Problem, inverse: Array, points: Array, sizes: Array) -> tuple[Array, Array]:
+    """These points' share of the normal equations, in the basis that `inverse` gives."""
+    gram, pull = np.zeros_like(inverse), np.zeros(len(inverse))
+    for start in range(0, len(points), CHUNK):
+        some = points[start : start + CHUNK]
+        basis = inverse.T @ powers(problem.x[some], len(gram) - 1)
+        if problem.widths is not None:
+            basis /= problem.widths[some]
+        gram += basis @ basis.T
+        pull += basis @ sizes[some]
+    return gram, pull

@@ -13,8 +13,7 @@ from app.core.settings import Values
 from app.core.setup import Action
 from app.workloads.ransac import formula, reading
 from app.workloads.ransac.drawing import Drawing
-from app.workloads.ransac.fit import Fit, conclude, of_trial
-from app.workloads.ransac.numpy_job import count_inliers
+from app.workloads.ransac.fit import Fit, conclude, held_by, of_trial
 from app.workloads.ransac.points import TRUE_CURVE
 from app.workloads.ransac.problem import MOVE, Problem
 from app.workloads.ransac.progress import Progress, Record
@@ -88,7 +87,7 @@ class RansacRun(Run[Snapshot]):
         trial = None
         if step and not final:
             sample, curve = self.progress.recompute(step - 1)
-            count = int(count_inliers(problem.search, curve[None])[0])
+            count = held_by(problem, curve)
             dots = points.x[sample], points.y[sample]
             trial = Trial(step, dots, drawing.trace(curve, focus), count)
         return Snapshot(
