@@ -135,6 +135,16 @@ def test_a_job_that_is_shared_among_threads_is_right(problem_of, name, sizes):
     assert check.correct, check.detail
 
 
+def test_an_unpadded_wide_input_is_right_when_its_rows_come_in_parts(implementation, problem_of):
+    picture, kernel = noise(9, 150), np.outer(noise(3), noise(4, seed=2))
+    job = implementation.prepare(problem_of(picture, kernel))
+    job.upload()
+    for first, count in ((0, 2), (2, 4), (6, 1)):
+        job.compute(first, count)
+    wanted = signal.correlate2d(picture, kernel, "valid")
+    np.testing.assert_allclose(job.download()[0, 0], wanted, atol=1e-5)
+
+
 def test_an_8_bit_blur_stays_8_bit(implementation, problem_of, output_of):
     problem = problem_of(size=(40, 52), channels=3, kernel="gaussian", kernel_size=11)
     output = output_of(problem, implementation)
