@@ -40,10 +40,14 @@ class RansacView(View):
         self.needed = Plot("Trials needed", "trials", log_x=True, log_y=True)
         self.trials_done = self.needed.line("done", colours.muted, 1.5, dashed=True)
         self.trials_needed = self.needed.line("", colours.green)
+        # A line of one trial has no length, so each also ends in a dot.
+        self.best_end = self.counts.dots("", colours.blue, 6)
+        self.needed_end = self.needed.dots("", colours.green, 6)
         self.residuals = Plot("Residuals", "x")
         self.residual_band = self.residuals.band("", colours.blue, 0.12)
         self.residual_outliers = self.residuals.dots("", colours.orange, 4)
         self.residual_inliers = self.residuals.dots("", colours.blue, 4)
+        self.residuals_beyond = self.residuals.dots("", colours.orange, 7, cross=True)
         self.histogram = Plot("Residual histogram", "points")
         self.histogram.x_axis.whole = True
         self.bars = [self._bars(colours.orange), self._bars(colours.blue)]
@@ -111,6 +115,8 @@ class RansacView(View):
         self.counts.set_legend([Key("final", theme.current().green, "dot")] * refitted)
         self.counts.set_range(across, (0, 1.12 * max(best, count, 1)))
         self.trials_needed.setData(*needed)
+        for dot, (x, y) in ((self.best_end, snapshot.best_counts), (self.needed_end, needed)):
+            dot.setData(x[-1:], y[-1:])
         done = np.array([1.0, max(snapshot.step, 1)])
         self.trials_done.setData(done, done)
         self.needed.set_range(
@@ -123,13 +129,20 @@ class RansacView(View):
             plot.set_note("" if residuals else "No curve yet")
         self.residual_inliers.setData(*(residuals.inliers if residuals else NOTHING))
         self.residual_outliers.setData(*(residuals.outliers if residuals else NOTHING))
+        self.residuals_beyond.setData(*(residuals.beyond if residuals else NOTHING))
+        beyond = residuals.beyond_count if residuals else 0
+        self.residuals.set_legend(
+            [Key(f"{beyond:,} beyond", theme.current().orange, "cross")] * (beyond > 0)
+        )
         for item in (self.residual_band, *self.bars):
             item.setVisible(residuals is not None)
         if residuals is None:
             return
         up, edges = (-residuals.reach, residuals.reach), residuals.edges
-        self.residuals.set_title("Weighted residuals" if residuals.weighted else "Residuals")
-        self.residuals.set_labels(picture.short_x_label, "y − fit")
+        self.residuals.set_labels(
+            picture.short_x_label + " (some points)" * residuals.thinned,
+            "weighted y − fit" if residuals.weighted else "y − fit",
+        )
         self.residuals.set_range(picture.home[0], up)
         half = np.full(2, min(residuals.tolerance, residuals.reach))
         self.residual_band.set_data(np.array(picture.home[0]), -half, half)

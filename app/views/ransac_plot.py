@@ -65,7 +65,7 @@ class FitPlot(Plot):
 
     def _rings(self, colour: str, symbol: str, size: int) -> pg.ScatterPlotItem:
         rings = pg.ScatterPlotItem(
-            pen=pg.mkPen(colour, width=2), brush=None, symbol=symbol, size=size
+            pen=pg.mkPen(colour, width=0.11, cosmetic=False), brush=None, symbol=symbol, size=size
         )
         self.item.addItem(rings, ignoreBounds=True)
         return rings

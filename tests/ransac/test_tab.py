@@ -181,3 +181,20 @@ def test_the_final_count_is_marked_above_the_best_trials(hands):
     hands.finish()
     (count,) = drawn(hands.view.refitted)[1]
     assert count == int(hands.view.card.count.text()) > drawn(hands.view.best)[1].max()
+
+
+def test_the_residuals_account_for_every_outlier_among_many_inliers():
+    y = np.random.default_rng(0).uniform(-1, 1, 4000)
+    y[:10], y[100:105] = 1.7, -50
+    run = finished(table_setup(np.arange(4000), y, degree=0, tolerance=1.2))
+    residuals = run.snapshot(run.step, Viewport()).picture.residuals
+    assert residuals.outliers[0].tolist() == list(range(10))
+    assert residuals.beyond[0].tolist() == list(range(100, 105))
+    assert (residuals.beyond_count, residuals.thinned) == (5, True)
+
+
+def test_a_search_of_one_trial_still_shows_in_its_plots(hands):
+    hands.type_into("trials", 1)
+    hands.finish()
+    for dot in (hands.view.best_end, hands.view.needed_end):
+        assert drawn(dot)[0].tolist() == [0]  # the logarithm of trial 1

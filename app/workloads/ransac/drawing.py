@@ -24,7 +24,8 @@ from app.workloads.ransac.snapshot import (
 )
 from app.workloads.ransac.thinning import bulk, some_of, thinned
 
-MOST_RESIDUAL_DOTS = 800
+MOST_RESIDUAL_DOTS = 1000  # of inliers, and of outliers
+MOST_MARKED_BEYOND = 100
 MOST_IN_HISTOGRAM = 50_000
 MOST_FOR_CONTRAST = 50_000  # points behind the least-squares curve
 CURVE_POINTS = 160
@@ -65,10 +66,11 @@ class Drawing:
     def _words(self, fit: Fit | None, final: bool) -> Picture:
         """All that does not depend on the zoom."""
         problem, points = self.problem, self._points
-        forced, unit = list(problem.forced), f" ({points.y_unit})" if points.y_unit else ""
+        forced, unit = list(problem.forced), points.y_unit
+        named = any(each in points.y_name for each in (f"({unit})", f"[{unit}]"))
         picture = Picture(
             self.home,
-            (points.x_label, points.y_name + unit),
+            (points.x_label, f"{points.y_name} ({unit})" if unit and not named else points.y_name),
             points.x_name if points.epoch is None else "days",
             InSight(self.home, NOTHING, NOTHING, None, 0),
             (points.x[forced], points.y[forced]),
@@ -137,11 +139,18 @@ class Drawing:
         edges = np.linspace(-reach, reach, bins + 1)
         slots = np.minimum((misfits[seen] / reach + 1) * (bins / 2), bins - 1).astype(int)
         heights, inlier_heights = (np.bincount(slots, each, bins) for each in (None, inside[seen]))
-        seen = seen[some_of(len(seen), MOST_RESIDUAL_DOTS)]
         scale = len(fit.misfits) / len(misfits)
-        kept, lost = seen[inside[seen]], seen[~inside[seen]]
+        kept, lost = (
+            each[some_of(len(each), MOST_RESIDUAL_DOTS)]
+            for each in (seen[inside[seen]], seen[~inside[seen]])
+        )
+        off = (fit.misfits > reach) | (fit.misfits < -reach)
+        off_count = int(np.count_nonzero(off))
+        marked = np.flatnonzero(off) if off_count <= MOST_MARKED_BEYOND else np.empty(0, int)
         return Residuals(
-            (x[kept], misfits[kept]), (x[lost], misfits[lost]), reach, tolerance,
+            (x[kept], misfits[kept]), (x[lost], misfits[lost]),
+            (self._points.x[marked], np.copysign(0.95 * reach, fit.misfits[marked])), off_count,
+            len(kept) + len(lost) + off_count < len(off), reach, tolerance,
             edges, heights * scale, inlier_heights * scale, self.problem.widths is not None,
         )  # fmt: skip
 

@@ -45,6 +45,9 @@ class InSight:
 class Residuals:
     inliers: Pairs
     outliers: Pairs
+    beyond: Pairs  # those off the plot, at its edge, unless they are many
+    beyond_count: int
+    thinned: bool  # whether only some of the points are among the dots
     reach: float  # the plot runs from minus this to this
     tolerance: float
     edges: Array  # of the histogram
