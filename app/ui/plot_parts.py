@@ -121,7 +121,7 @@ class Axis(pg.AxisItem):
 
     def set_label(self, text: str) -> None:
         self._title = text
-        self._fit_title()
+        self.resizeEvent()  # which also centres it
         if self.orientation == "bottom":
             self.setHeight(self._line * (2 if text else 1) + 5)
 
