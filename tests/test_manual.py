@@ -21,7 +21,7 @@ def commands(page):
     return [each[1:] for each in words if each[:1] == ["kernelscope"]]
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_its_commands_succeed_beside_the_samples(page, kernelscope, tmp_path, monkeypatch):
     shutil.copytree(resources.FOLDER / "samples", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

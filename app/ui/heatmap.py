@@ -52,7 +52,7 @@ class _Overlay(pg.GraphicsObject):
         metrics = QFontMetricsF(self._font)
         if height < metrics.height() - 2 or width < 2.5 * metrics.horizontalAdvance("0"):
             return
-        fitting = width / metrics.horizontalAdvance("0") - 0.5
+        fitting = width / metrics.horizontalAdvance("0") - 0.8
         for digits in (4, 3, 2):
             if digits not in self.texts:
                 self.texts[digits] = _spelled(shade.numbers, digits)
@@ -75,7 +75,7 @@ class _Overlay(pg.GraphicsObject):
 def _spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
     """The cells' texts, and the width of the longest, in digits."""
     texts = ["" if math.isnan(n) else number_text(n, digits) for n in numbers.ravel().tolist()]
-    return texts, max(len(text) - 0.5 * ("." in text) for text in texts)
+    return texts, max(len(text) - 0.5 * ("." in text) + 0.3 * ("−" in text) for text in texts)
 
 
 def _area(region: Region) -> QRectF:

@@ -91,7 +91,7 @@ class Dots(pg.GraphicsObject):
         fragments = self._stamps.ndarray()
         fragments[:, 0], fragments[:, 1] = x, y
         fragments[:, 2:] = 0, 0, stamp.width(), stamp.height(), 1 / ratio, 1 / ratio, 0, 1
-        arguments = *self._stamps.drawargs(), stamp
+        arguments: Any = *self._stamps.drawargs(), stamp
         painter.drawPixmapFragments(*arguments)
 
 

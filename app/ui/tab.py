@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.core.lessons import Lesson
+from app.core.lessons import UNMEASURED, Lesson
 from app.core.run import Viewport
 from app.ui.draft import Draft
 from app.ui.form import Form
@@ -160,7 +160,7 @@ class Tab(QWidget):
     def _give_room(self, roomy: bool) -> None:
         self._roomy, whole = roomy, self.split.height()
         least = min(PANEL_LINES * self.fontMetrics().height(), whole // 3)
-        most = int((0.58 if roomy else 0.35) * whole)
+        most = int((0.54 if roomy else 0.35) * whole)
         panel = max(least, min(self.panel.height_wanted(), most))
         self.split.setSizes([whole - panel - GAP, panel])
         self.player.refresh()
@@ -181,7 +181,11 @@ class Tab(QWidget):
 
     def _show_lesson(self) -> None:
         if lesson := self._lesson:
-            self.notice.set_text(f"{lesson.question}\n{lesson.text(self.panel.measurements())}")
+            text = lesson.text(self.panel.measurements())
+            recordings = (each for each in self.panel.notes.recordings() if each.machine.gpu)
+            if UNMEASURED in text and (recording := next(recordings, None)):
+                text = f"{lesson.text(recording.results)} (As recorded on {recording.machine.gpu}.)"
+            self.notice.set_text(f"{lesson.question}\n{text}")
 
     def _end_lesson(self) -> None:
         self._lesson = None

@@ -81,6 +81,7 @@ class Transport(QWidget):
         self.count.setFixedWidth(self._count_width if roomy else self.width() // 5)
         for caption in self._captions:
             caption.setVisible(roomy)
+        self._show_waiting(False)
 
     def _button(self, name: str, help: str) -> QToolButton:
         button = QToolButton()
@@ -106,7 +107,10 @@ class Transport(QWidget):
             self.set_frame(self._player.frame)
 
     def set_frame(self, frame: Frame) -> None:
-        self.count.setText(f"{frame.step:,} of {frame.length:,} {self._draft.workload.step_name}")
+        done = f"{frame.step:,} of {frame.length:,}"
+        whole = f"{done} {self._draft.workload.step_name}"
+        fits = self.fontMetrics().horizontalAdvance(whole) <= self.count.width()
+        self.count.setText(whole if fits else done)
         if not self.position.isSliderDown():
             self.position.blockSignals(True)
             self.position.setRange(0, min(frame.length, 2**31 - 1))

@@ -299,6 +299,7 @@ class Schedule(QObject):
     def _found_recorded(self, report: Report | None) -> None:
         self.notes.shipped = report
         self.changed.emit()
+        self.measured.emit()
 
     def _stop_holding(self) -> None:
         self._may_hold = False
