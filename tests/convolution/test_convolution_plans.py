@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.core import host
 from app.workloads.convolution import WORKLOAD
 from app.workloads.convolution.implementations import PLANS, plan
 from gpu import compiler, runtime
@@ -53,12 +54,17 @@ def test_the_technique_follows_the_shape_and_the_card(name, values, card, wanted
 @pytest.mark.parametrize(
     ("name", "fastest", "for_one_run"),
     [
-        ("blur", "opencv", "opencv"),
-        ("medium", "vector-sums", "matrix-product"),
+        ("edges", "matrix-product", "matrix-product"),
+        ("small", "vector-sums", "matrix-product"),
+        ("layer", "vector-sums", "matrix-product"),
         ("big", "cpu-fft", "opencv"),
     ],
 )
-def test_the_cpu_compiles_for_its_bar_but_not_for_one_short_run(name, fastest, for_one_run):
+@pytest.mark.parametrize("cores", [2, 16, 64])
+def test_the_cpu_compiles_for_its_bar_but_not_for_one_short_run(
+    monkeypatch, cores, name, fastest, for_one_run
+):
+    monkeypatch.setattr(host, "_thread_limit", cores)
     assert WORKLOAD.preferred(preset(name), "cpu").name == fastest
     assert WORKLOAD.choose(preset(name), gpu=False).name == for_one_run
 

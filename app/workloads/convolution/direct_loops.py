@@ -48,8 +48,7 @@ def _multiply(sums: Array, padded: Array, corner: int, offsets: Array, weights: 
 @serial
 def _tasks(
     output: Array, sums: Array, padded: Array, offsets: Array, weights: Array, bias: Array,
-    strides: tuple[int, int, int], first: int, rows: int, width: int, skipped: int,
-    thread: np.intp, threads: int,
+    strides: tuple[int, int, int], first: int, rows: int, width: int, thread: np.intp, threads: int,
 ) -> None:  # fmt: skip
     """One thread's share. Its tasks take the same pixels in turn, which stay in its cache."""
     images, _, _, out_width = output.shape
@@ -59,12 +58,9 @@ def _tasks(
     count, group_size = images * groups * runs * blocks, padded.size // (images * groups)
     for task in range(count * thread // threads, count * (thread + 1) // threads):
         low, start = task % blocks * FILTERS, task // blocks % runs * PIXELS
-        start = min(start, max(places - PIXELS, 0))  # the last run overlaps, to stay in its plane
         image, group = divmod(task // blocks // runs, groups)
         block = weights[group][low : low + FILTERS]
-        _multiply(
-            sums, padded, (image * groups + group) * group_size + start + skipped, offsets, block
-        )
+        _multiply(sums, padded, (image * groups + group) * group_size + start, offsets, block)
         for y in range(start // width, min((start + PIXELS - 1) // width + 1, rows)):
             left, right = max(start - y * width, 0), min(start + PIXELS - y * width, out_width)
             for index in range(len(block) if left < right else 0):
@@ -77,12 +73,10 @@ def _tasks(
 @parallel
 def convolve(
     output: Array, sums: Array, padded: Array, offsets: Array, weights: Array, bias: Array,
-    strides: tuple[int, int, int], first: int, rows: int, width: int, skipped: int,
-    threads: int,
+    strides: tuple[int, int, int], first: int, rows: int, width: int, threads: int,
 ) -> None:  # fmt: skip
-    """Output row `first` has its window `skipped` values into each padded plane."""
     for thread in prange(threads):
         _tasks(
             output, sums[thread], padded, offsets, weights, bias, strides, first, rows, width,
-            skipped, np.intp(thread), threads,
+            np.intp(thread), threads,
         )  # fmt: skip

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.core.host import cores, spread
 from app.core.packing import Array
+from app.workloads.convolution.cpu_job import CpuJob
 from app.workloads.convolution.opencv_filters import OpenCvFilters
 from app.workloads.convolution.problem import Problem
 from gpu.convolution.shape import Shape, ceil_div
@@ -58,7 +59,7 @@ def core_seconds(problem: Problem) -> float:
     return start + _core_seconds(shape, side) if side else math.inf
 
 
-class FourierTiles(OpenCvFilters):
+class FourierTiles(CpuJob):
     """Rows that hold a NaN or a no-data value are done again by OpenCV, which contains the harm."""
 
     def __init__(self, problem: Problem) -> None:
@@ -117,7 +118,8 @@ class FourierTiles(OpenCvFilters):
         return np.ascontiguousarray(whole).reshape(-1, 2, 3)
 
     def _mend(self, pairs: Array, wild: Array, end: int) -> None:
-        shape = self.shape
+        shape, filters = self.shape, OpenCvFilters(self.problem)
+        filters.output = self.output
         tasks = list({
             (image, int(channel) // shape.group_channels * shape.group_filters + filter, top)
             for pair, channel in np.argwhere(wild)
@@ -128,7 +130,7 @@ class FourierTiles(OpenCvFilters):
         def work(start: int, stop: int) -> None:
             with np.errstate(all="ignore"):
                 for image, filter, top in tasks[start:stop]:
-                    self.fill(image, filter, range(top, min(top + self._valid[0], end)))
+                    filters.fill(image, filter, range(top, min(top + self._valid[0], end)))
 
         spread(work, len(tasks))
 

@@ -1,5 +1,6 @@
 """The implementations, from plainest to fastest, and which of them suits a shape."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -155,7 +156,9 @@ _PLAIN = ("numpy", "thread-per-output", "shared-tiles")
 def rough_seconds(implementation: Implementation[Problem], problem: Problem) -> float:
     """A guess to choose by, for any but the plain implementations. It is never shown."""
     if implementation.device == "cpu":
-        return _CORE_SECONDS[implementation.name](problem) / cores()
+        # A library's threads queue for the GIL between calls, so each core adds less than the last.
+        gain = cores() if implementation.name in _COMPILED else math.pow(cores(), 0.7)
+        return _CORE_SECONDS[implementation.name](problem) / gain
     found = plan(implementation.name, problem)
     return found.seconds() if isinstance(found, Plan) else np.inf
 

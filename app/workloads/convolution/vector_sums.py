@@ -9,7 +9,7 @@ from app.workloads.convolution.cpu_job import CpuJob, bands
 from app.workloads.convolution.problem import Problem
 from gpu.convolution.shape import ceil_div
 
-BAND_VALUES = 2**22  # of the padded input
+BAND_VALUES = 2**20  # of the padded input, so that its copy stays in the caches
 
 
 def refuses(problem: Problem) -> str | None:
@@ -31,35 +31,31 @@ class VectorSums(CpuJob):
         from app.workloads.convolution import compiled, direct_loops
 
         super().__init__(problem)
-        shape, width, run = self.shape, self.shape.padded[1], direct_loops.PIXELS
+        shape, width = self.shape, self.shape.padded[1]
         planes = shape.images * shape.channels
         self._loops, self._all_cores = direct_loops, compiled.all_cores
-        # A run of pixels may be longer than a short row, and then needs room to read past the end.
-        self._copies = any(shape.padding) or problem.input.dtype != np.float32 or shape.out[1] < run
-        if self._copies:
-            self._rows = min(max(BAND_VALUES // (planes * width), shape.span[0]), shape.out[0])
-            pitch = (self._rows + shape.span[0] - 1) * width + run
-            self._padded = np.zeros((planes, pitch), np.float32)
-        else:
-            self._rows, self._padded = shape.out[0], problem.input.reshape(planes, -1)
+        self._rows = min(max(BAND_VALUES // (planes * width), 4 * shape.span[0]), shape.out[0])
+        # The last run of pixels reads past a plane's end.
+        pitch = (self._rows + shape.span[0] - 1) * width + direct_loops.PIXELS
+        self._padded = np.zeros((planes, pitch), np.float32)
         # For each thread, with a spare row that keeps it off the next one's cache lines.
-        self._sums = np.empty((cores(), direct_loops.FILTERS + 1, run), np.float32)
+        self._sums = np.empty((cores(), direct_loops.FILTERS + 1, direct_loops.PIXELS), np.float32)
         channel, row, column = np.indices(shape.weights_shape[1:]).reshape(3, -1)
-        in_plane = row * shape.dilation[0] * width + column * shape.dilation[1]
-        self._offsets = channel * self._padded.shape[1] + in_plane
+        self._offsets = (
+            channel * pitch + row * shape.dilation[0] * width + column * shape.dilation[1]
+        )
 
     def compute(self, first: int, count: int) -> None:
         problem, shape, loops = self.problem, self.shape, self._loops
-        planes, width = problem.input.reshape(-1, *shape.size), shape.padded[1]
+        planes = problem.input.reshape(-1, *shape.size)
         weights = problem.weights.reshape(shape.groups, shape.group_filters, -1)
         from_rows, from_columns = problem.sources
-        with self._all_cores() as threads:
+        with self._all_cores() as most:
+            threads = min(most, len(self._sums))
             for rows in bands(first, count, self._rows):
-                if self._copies:
-                    under = from_rows[rows.start : rows.stop + shape.span[0] - 1]
-                    loops.pad(self._padded, planes, under, from_columns, shape.padding[1])
+                under = from_rows[rows.start : rows.stop + shape.span[0] - 1]
+                loops.pad(self._padded, planes, under, from_columns, shape.padding[1])
                 loops.convolve(
                     self.output, self._sums, self._padded, self._offsets, weights, self.flat_bias,
-                    shape.bias_strides, rows.start, len(rows), width,
-                    0 if self._copies else rows.start * width, min(threads, len(self._sums)),
+                    shape.bias_strides, rows.start, len(rows), len(from_columns), threads,
                 )  # fmt: skip
