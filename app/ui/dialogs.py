@@ -16,25 +16,33 @@ from PySide6.QtWidgets import (
 )
 
 from app.ui import theme
+from app.ui.keeping import preferences
 from app.ui.pictures import SCREEN_DPI
 
 PIXELS_PER_CM = SCREEN_DPI / 2.54
 
 
+def _file_dialog(parent: QWidget, title: str) -> QFileDialog:
+    return QFileDialog(parent, title, str(preferences().value("folder", "")))
+
+
 def _open(dialog: QFileDialog, chosen: Callable[[Path], None]) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(
+        lambda name: preferences().setValue("folder", str(Path(name).parent))
+    )
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
     dialog.open()
 
 
 def ask_to_open(parent: QWidget, title: str, chosen: Callable[[Path], None]) -> None:
-    dialog = QFileDialog(parent, title)
+    dialog = _file_dialog(parent, title)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     _open(dialog, chosen)
 
 
 def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], None]) -> None:
-    dialog = QFileDialog(parent, title)
+    dialog = _file_dialog(parent, title)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     _open(dialog, chosen)
 
@@ -42,7 +50,7 @@ def ask_for_folder(parent: QWidget, title: str, chosen: Callable[[Path], None]) 
 def ask_to_save(
     parent: QWidget, title: str, stem: str, suffixes: Sequence[str], chosen: Callable[[Path], None]
 ) -> None:
-    dialog = QFileDialog(parent, title)
+    dialog = _file_dialog(parent, title)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     filters = {f"{suffix[1:].upper()} (*{suffix})": suffix for suffix in suffixes}
     dialog.setNameFilters(list(filters))

@@ -52,7 +52,9 @@ class Documents(QObject):
         elif content.text().strip():
             self.open(content.text(), review=True)
         else:
-            self._fail("There is nothing to paste. Copy some cells from a spreadsheet first.")
+            self._fail(
+                "Only a spreadsheet's cells or a file can be pasted. Copy one of those first."
+            )
 
     def open(self, source: Path | str, slot: str | None = None, *, review: bool = False) -> None:
         """A file goes to this tab if it can take it, and otherwise to the first that can."""

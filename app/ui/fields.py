@@ -96,7 +96,7 @@ class NumberField(Field):
         self._stops: list[float] = []
         self._shown: Any = ()
         self.slider, self.box = Slider(), Box(alignment=Qt.AlignmentFlag.AlignRight)
-        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.00000"))
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.000000"))
         self.auto = QPushButton(AUTO)
         self.auto.setProperty("role", "flat")
         tip(self.auto, "Let Kernelscope work this value out.", f"{control.label}: automatic")

@@ -22,10 +22,10 @@ SCREEN_DPI = 96
 @contextmanager
 def _laid_out(plot: Plot, size: QSize, scale: float) -> Iterator[QRectF]:
     """The plot's items at `size`, set to draw shapes in place of bitmaps."""
-    before = plot.item.geometry()
+    before, alone = plot.item.geometry(), plot.alone
     exporting = [item for item in plot.scene().items() if hasattr(item, "setExportMode")]
     try:
-        plot.set_exporting(True)
+        plot.set_alone(True)
         _arrange(plot, area := QRectF(0, 0, size.width(), size.height()))
         for item in exporting:
             item.setExportMode(True, {"antialias": True, "resolutionScale": scale})
@@ -33,7 +33,7 @@ def _laid_out(plot: Plot, size: QSize, scale: float) -> Iterator[QRectF]:
     finally:
         for item in exporting:
             item.setExportMode(False)
-        plot.set_exporting(False)
+        plot.set_alone(alone)
         _arrange(plot, before)
 
 

@@ -54,7 +54,7 @@ class Plot(pg.GraphicsView):
         self.setMinimumSize(90, 70)
         self.box.setMouseEnabled(zoom, zoom)
         self.box.sigRangeChangedManually.connect(self._user_moved)
-        self.user_zoomed = False
+        self.user_zoomed = self.alone = False
         self._zoom = zoom
         self._home: tuple[Span | None, Span | None] = (None, None)
         self._labels: tuple[str, str] | None = None
@@ -70,8 +70,9 @@ class Plot(pg.GraphicsView):
         """A picture with a height of its own may take less than it is offered."""
         return wanted
 
-    def set_exporting(self, exporting: bool) -> None:
-        """A picture may show more in a file, where nothing stands beside it."""
+    def set_alone(self, alone: bool) -> None:
+        """A picture may show more in a file, or when it fills the window."""
+        self.alone = alone
 
     @property
     def title(self) -> str:

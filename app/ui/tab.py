@@ -219,6 +219,7 @@ class Tab(QWidget):
         self._main.setContentsMargins(GAP if self._enlarged else 0, 0, 0, 0)
         for widget in (self._side, self.split):
             widget.setVisible(self._enlarged is None)
+        plot.set_alone(self._enlarged is not None)
         plot.show()
         plot.setFocus()
         self.player.refresh()

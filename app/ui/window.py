@@ -129,6 +129,8 @@ class Window(QMainWindow):
         """News that needs no answer takes the place of the tab's purpose for a moment."""
         self.purpose.setText(text)
         self._said.start()
+        if self.tab.draft.setup is self.tab.draft.accepted:  # an error about a file is over
+            self.tab.draft.show_error("")
 
     def _show_purpose(self) -> None:
         self.purpose.setText(self.tab.draft.workload.purpose)

@@ -34,8 +34,9 @@ class Bars(Plot):
         height = self.drawing.height_at(1.3) + 2 * self.fontMetrics().height() + MARGIN
         return QSize(max(wanted.width(), NARROWEST * self.fontMetrics().height()), int(height))
 
-    def set_exporting(self, exporting: bool) -> None:
-        self.header.setVisible(exporting)  # the verdict
+    def set_alone(self, alone: bool) -> None:
+        super().set_alone(alone)
+        self.header.setVisible(alone)  # the verdict
 
     def _place_drawing(self) -> None:
         area = self.item.rect()
@@ -70,7 +71,7 @@ class Bars(Plot):
         return self.drawing.row_areas()[self.rows.index(row)]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        y, areas = event.position().y(), enumerate(self.drawing.row_areas())
+        y, areas = event.position().y() - self.drawing.y(), enumerate(self.drawing.row_areas())
         self._pick(next((i for i, area in areas if area.top() <= y < area.bottom()), None))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
