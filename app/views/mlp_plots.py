@@ -35,7 +35,10 @@ def _decades(*curves: Any) -> tuple[float, float]:
 
 
 def _step_range(snapshot: Snapshot) -> tuple[float, float]:
-    return 0, 1.04 * max(snapshot.length, 1)  # with room for the last tick's text
+    early = 10 * snapshot.curves.steps[-1] < snapshot.length  # a slow run would be a sliver
+    return 0, 1.04 * max(
+        snapshot.length / (10 if early else 1), 1
+    )  # with room for the last tick's text
 
 
 def _step_text(step: float) -> str:

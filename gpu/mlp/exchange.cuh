@@ -64,11 +64,7 @@ struct Exchange {
         terms[0][i % 4] += i / 4 < sources ? terms[i / 4][i % 4] : 0;
       ((float4*)sums[group])[member] = {terms[0][0], terms[0][1], terms[0][2], terms[0][3]};
     }
-#if TUNE
-    asm volatile("barrier.sync 1, %0;" ::"n"(THREADS) : "memory");
-#else
     meet();
-#endif
 #pragma unroll
     for (int pass = 0; pass < 4 * SHARE; pass += THREADS) {
       const int word = pass + threadIdx.x;
@@ -81,11 +77,7 @@ struct Exchange {
     }
   }
 
-  __device__ __forceinline__ static void stand_by() {
-#if !TUNE
-    meet();
-#endif
-  }
+  __device__ __forceinline__ static void stand_by() { meet(); }
 
   // The totals of N slots that lie `stride` apart.
   template <int N>

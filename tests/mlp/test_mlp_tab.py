@@ -94,6 +94,13 @@ def test_a_table_is_shown_by_its_own_names_and_units(hands):
     assert np.array_equal(view.fit.points.getData()[0], true)
 
 
+def test_an_automatic_weight_scale_is_given_as_the_first_weights_have_it(hands):
+    hands.preset("tabular")
+    hands.seek(0)
+    reach = hands.view.weights.hidden.shade.high
+    assert hands.frame.resolved["weight_scale"] == pytest.approx(reach, abs=0.01)
+
+
 def test_a_folders_gradients_are_checked_in_the_tab(hands, kernelscope, tmp_path):
     hands.view.check.click()
     chooser = hands.view.findChild(QFileDialog)

@@ -192,14 +192,19 @@ def _order(count: int, method: Training) -> Array:
     return np.concatenate([order, order[: method.batch]])
 
 
-def _first_state(width: int, method: Training) -> Array:
-    random, hidden = np.random.default_rng([method.seed, 2]), method.hidden
+def first_reaches(width: int, method: Training) -> tuple[float, float]:
+    """How far from zero the first weights lie, in the hidden layer and in the output layer."""
+    if method.weight_scale is not None:
+        return method.weight_scale, method.weight_scale
     # Glorot's rule. With very few inputs it would start every unit as nearly a straight line, and
     # early stopping would end the run before any had bent.
-    bending = min(32 / width**2, 3)
-    reaches = max(math.sqrt(6 / (width + hidden)), bending), math.sqrt(6 / (hidden + 1))
-    if method.weight_scale is not None:
-        reaches = method.weight_scale, method.weight_scale
+    bending, hidden = min(32 / width**2, 3), method.hidden
+    return max(math.sqrt(6 / (width + hidden)), bending), math.sqrt(6 / (hidden + 1))
+
+
+def _first_state(width: int, method: Training) -> Array:
+    random, hidden = np.random.default_rng([method.seed, 2]), method.hidden
+    reaches = first_reaches(width, method)
     w1 = reaches[0] * random.uniform(-1, 1, width * hidden)
     w2 = reaches[1] * random.uniform(-1, 1, hidden)
     state = np.zeros((3 if method.optimiser == "adam" else 1, len(w1) + hidden + 1), np.float32)

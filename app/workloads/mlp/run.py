@@ -16,7 +16,7 @@ from app.workloads.mlp import diagnosis, exports, folder, network, snapshot, ter
 from app.workloads.mlp.diagnosis import Finding
 from app.workloads.mlp.history import History
 from app.workloads.mlp.implementations import Trainer
-from app.workloads.mlp.problem import Problem, r_squared
+from app.workloads.mlp.problem import Problem, first_reaches, r_squared
 from app.workloads.mlp.settings import Training
 from app.workloads.mlp.snapshot import Focus, Snapshot
 from app.workloads.mlp.timeline import Timeline
@@ -135,7 +135,9 @@ class TrainingRun(Run[Snapshot]):
             )
 
     def resolved(self) -> Values:
-        found: dict[str, Any] = {"steps": self.problem.task.steps}
+        task = self.problem.task
+        reach = first_reaches(task.inputs, self.problem.method)[0]
+        found: dict[str, Any] = {"steps": task.steps, "weight_scale": float(f"{reach:.2g}")}
         if choice := self.problem.choice:
             found["target"] = choice.target.name
             found["features"] = tuple(column.name for column in choice.features)
