@@ -178,6 +178,9 @@ class ConvolutionView(View):
             _show(self.products, working.title, working.products)
             _show(self.sums, "Sum per channel, in reading order", working.channel_sums)
             self.sums.highlight([working.chosen], opacity=0)
+        # Left to themselves the scenes reach the screen one by one, after the words.
+        for plot in (self.input, self.output, self.products, self.sums):
+            plot.viewport().update()
 
     def _point(self, kind: type[AtInput] | type[AtOutput], cell: Cell | None) -> None:
         self._pointed = (kind, cell) if cell else None

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 
 from app.core.run import Driver, Viewport
 from app.core.shading import BLANK, Region
@@ -41,6 +41,33 @@ def test_the_window_slides_as_the_output_fills(hands):
     assert np.count_nonzero(hands.view.output.shade.levels != BLANK) == 486
     assert hands.view.output.highlighted() == (Region(10, 5, 11, 6),)
     assert hands.view.input.highlighted() == (Region(9, 4, 12, 7),)
+
+
+def test_the_sum_and_its_pictures_reach_the_screen_together(hands):
+    view, passes = hands.view, [set()]
+    together = {
+        view.remark,
+        view.input.viewport(),
+        view.products.viewport(),
+        view.output.viewport(),
+    }
+
+    class Watcher(QObject):
+        def eventFilter(self, widget, event):
+            if event.type() == QEvent.Type.UpdateRequest:
+                passes.append(set())
+            elif event.type() == QEvent.Type.Paint and widget in together:
+                passes[-1].add(widget)
+            return False
+
+    watcher = Watcher()
+    for widget in (*together, hands.window):
+        widget.installEventFilter(watcher)
+    for step in (700, 900, 1100):
+        hands.seek(step)
+    with_the_sum = [painted for painted in passes if view.remark in painted]
+    assert len(with_the_sum) >= 3
+    assert all(painted == together for painted in with_the_sum)
 
 
 def test_the_sliders_change_the_outputs_size_and_its_formula(hands):
