@@ -3,6 +3,7 @@
 import csv
 import datetime
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -122,6 +123,7 @@ def _write_text(path: Path, columns: Sequence[Column], separator: str) -> None:
 
 
 def _write_sheet(path: Path, columns: Sequence[Column], name: str) -> None:
+    os.environ["OPENPYXL_LXML"] = "False"  # lxml's writer reports a full disk as no OSError
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE

@@ -16,7 +16,7 @@ from benchmarks.peers.rows import Row
 from benchmarks.peers.work import Layer
 from gpu import runtime
 
-BUDGET_SECONDS = 0.15
+BUDGET_SECONDS = {"gpu": 0.15, "cpu": 0.8}
 TRIED = {"gpu": 4, "cpu": 2}  # from the fast end of the list, besides the default
 
 
@@ -62,7 +62,9 @@ def prepared(row: Row) -> Callable[[], list[Measurement]]:
         job.download()
 
     def measured() -> list[Measurement]:
-        results = [measure(subject, each, BUDGET_SECONDS, "resident") for each in candidates]
+        results = [
+            measure(subject, each, BUDGET_SECONDS[row.device], "resident") for each in candidates
+        ]
         runtime.release_memory()
         allowed = min(
             (2 * r.error for r in results if r.using == row.accuracy_of), default=math.inf

@@ -202,3 +202,16 @@ def test_the_oracle_catches_a_wrong_corner_a_nan_and_low_precision(problem_of, o
     assert f"output[0, 2, {size - 3}, {size - 2}]" in judge(Faulty(corner), size).detail
     assert "output[0, 1, 3, 4] is nan" in judge(Faulty(hole), size).detail
     assert not judge(Faulty(right.astype(np.float16)), size).correct
+
+
+@pytest.mark.parametrize("first", [0, 200])
+def test_whole_planes_agree_with_scipy_to_their_last_row_and_column(problem_of, first):
+    picture, weights = noise(2, 530, 541), noise(4, 1, 3, 6)
+    picture[1, 300, 300] = np.nan
+    problem = problem_of(picture, weights, groups=2)
+    job = WORKLOAD.implementation("opencv").prepare(problem)
+    if first:
+        job.compute(0, first)
+    job.compute(first, WORKLOAD.steps(problem) - first)
+    wanted = [signal.correlate2d(picture[n // 2], weights[n, 0], "valid") for n in range(4)]
+    np.testing.assert_allclose(job.download()[0], wanted, atol=2e-5)

@@ -12,6 +12,7 @@ from app.workloads.convolution.problem import Problem
 # From 50 taps on, filter2D may turn to a Fourier transform, in which one NaN or no-data value
 # spoils every output. Such a band is filtered with pieces of the kernel, which are summed directly.
 PIECE = 7
+WHOLE_PLANE = 2**18  # outputs
 HUGE_VALUE = 1e6  # beyond any picture's range
 TRANSFORM_TAPS = 130  # where it turns on x86, for 8-bit and float pictures
 THREAD_PRODUCTS = (
@@ -32,6 +33,15 @@ def operations(problem: Problem) -> float | None:
     return 2.0 * terms * shape.outputs * math.prod(shape.stride)
 
 
+def _fills_in_place(problem: Problem) -> bool:
+    """Whether whole planes can go from the input to the output, on OpenCV's own threads."""
+    shape = problem.shape
+    plain = shape.stride == shape.dilation == (1, 1) and not any(shape.padding)
+    alone = shape.group_channels == 1 and problem.bias is None and not separable(problem)
+    large = math.prod(shape.out) >= WHOLE_PLANE
+    return plain and alone and large and max(shape.kernel) <= PIECE
+
+
 def core_seconds(problem: Problem) -> float:
     """A rough cost, to choose by."""
     shape = problem.shape
@@ -40,6 +50,8 @@ def core_seconds(problem: Problem) -> float:
     else:
         taps = math.prod(shape.kernel) if math.prod(shape.span) < TRANSFORM_TAPS else 400
     calls = shape.images * shape.filters * shape.group_channels
+    if _fills_in_place(problem):
+        return calls * (3e-5 * cores() + math.prod(shape.padded) * (taps + 30) * 2e-11)
     return calls * (3e-5 * cores() + math.prod(shape.padded) * (taps + 30) * 6e-11)
 
 
@@ -51,10 +63,18 @@ class OpenCvFilters(CpuJob):
         self._cv2 = cv2
         narrow = problem.dtype == np.uint8 and problem.shape.group_channels == 1
         self._depth, self._dtype = (cv2.CV_8U, "uint8") if narrow else (cv2.CV_32F, "float32")
+        self._whole: Array | None = None
+        if _fills_in_place(problem) and cv2.getVersionMajor() >= 5:  # before, it had one thread
+            # filter2D keeps its input's size, so the output is a corner of what it writes.
+            self._whole = np.zeros((*self.output.shape[:2], *self.shape.size), problem.dtype)
+            self.output = self._whole[..., : self.shape.out[0], : self.shape.out[1]]
 
     def compute(self, first: int, count: int) -> None:
         shape = self.shape
         planes = shape.images * shape.filters
+        if self._whole is not None and first + count == shape.out[0] and cores() > 1:
+            self._fill_in_place(self._whole, first)
+            return
         each = (
             shape.padded[1]
             * count
@@ -79,6 +99,13 @@ class OpenCvFilters(CpuJob):
 
         tasks = planes * len(parts)
         spread(work, tasks, tasks // threads)
+
+    def _fill_in_place(self, whole: Array, first: int) -> None:
+        problem, cv2 = self.problem, self._cv2
+        for image, filter in np.ndindex(whole.shape[:2]):
+            plane = problem.input[image, filter // self.shape.group_filters, first:]
+            kernel, target = problem.weights[filter, 0], whole[image, filter, first:]
+            cv2.filter2D(plane, self._depth, kernel, target, (0, 0), 0, cv2.BORDER_CONSTANT)
 
     def fill(self, image: int, filter: int, rows: range) -> None:
         problem, shape = self.problem, self.shape
