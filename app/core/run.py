@@ -85,14 +85,15 @@ class Driver:
     def advance_to(self, step: float, seconds: float = float("inf")) -> None:
         """Go on until `step` or the end, or until about `seconds` have passed."""
         run, deadline = self.run, time.perf_counter() + seconds
+        aim = min(CALL_SECONDS, seconds / 2)
         while not run.finished and run.step < step:
             stop = min(step, self._pending[0].step) if self._pending else step
             steps = int(max(1, min(self._chunk, stop - run.step)))
             started = time.perf_counter()
             run.advance(steps)
             now = time.perf_counter()
-            if now - started > CALL_SECONDS or steps == self._chunk:
-                fitting = steps * CALL_SECONDS / max(now - started, 1e-6)
+            if now - started > aim or steps == self._chunk:
+                fitting = steps * aim / max(now - started, 1e-6)
                 self._chunk = int(min(max(fitting, steps / 2, 1), 16 * steps))
             self._replay()
             if now >= deadline:

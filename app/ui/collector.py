@@ -3,7 +3,9 @@
 Python collects on whichever thread allocates, but Qt's objects must die on their own thread.
 """
 
+import atexit
 import gc
+import sys
 
 import psutil
 from PySide6.QtCore import QTimer
@@ -18,11 +20,15 @@ class Collector(QTimer):
         self._process = psutil.Process()
         self._least = self._process.memory_info().rss
         gc.disable()
-        gc.freeze()  # what the imports made stays for good
+        self._modules = 0
+        atexit.register(gc.unfreeze)  # or extensions report leaks
         self.timeout.connect(self._collect)
         self.start()
 
     def _collect(self) -> None:
+        if len(sys.modules) > self._modules:  # what imports make stays for good
+            self._modules = len(sys.modules)
+            gc.freeze()
         if gc.get_count()[0] < gc.get_threshold()[0]:
             return
         gc.collect(1)

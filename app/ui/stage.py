@@ -103,8 +103,11 @@ class Stage:
         self._driver = Driver(workload.run(problem, chosen), start.setup.actions)
         self._refusals, self._standing_in = refusals, standing_in
         self._setup, self._using, self._goal = start.setup, chosen.name, None
-        self._driver.advance_to(start.step, WORK_SECONDS)
-        self._position = min(start.step, self._driver.run.step)
+        run = self._driver.run
+        self._driver.advance_to(start.step, WORK_SECONDS / 3)
+        if run.step >= run.length / 6:  # the end is near enough to be worth the wait
+            self._driver.advance_to(start.step, 2 * WORK_SECONDS)
+        self._position = min(start.step, run.step)
 
     def _apply(self, driver: Driver, action: Action) -> None:
         run = driver.run

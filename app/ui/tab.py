@@ -37,15 +37,6 @@ def view_type(name: str) -> type[View]:
     return view
 
 
-def _scrolling(page: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(page)
-    return area
-
-
 def _swap(old: QWidget, new: QWidget) -> None:
     parent = old.parentWidget()
     if isinstance(parent, QSplitter):
@@ -55,8 +46,8 @@ def _swap(old: QWidget, new: QWidget) -> None:
 
 
 class Tab(QWidget):
-    def __init__(self, draft: Draft, lab: Lab) -> None:
-        super().__init__()
+    def __init__(self, draft: Draft, lab: Lab, parent: QWidget) -> None:
+        super().__init__(parent)
         self.draft, self.player, name = draft, draft.player, draft.workload.name
         self.form, self.guide, self.view = Form(draft), Guide(name), view_type(name)()
         self.transport, self.panel = Transport(draft), TimingPanel(draft.workload, lab)
@@ -74,10 +65,15 @@ class Tab(QWidget):
         self.panel.set_playing(self.player.playing)
 
     def _lay_out(self) -> None:
-        self.pages = QTabWidget()
-        self.pages.addTab(_scrolling(self.form), "Settings")
-        self.pages.addTab(_scrolling(self.guide), "Guide")
-        self._side = QWidget()
+        """From the outside in, because each change of parent styles a widget's children anew."""
+        self._side, self.pages, self._main = QWidget(), QTabWidget(), QVBoxLayout()
+        self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, GAP, GAP, GAP)
+        row.setSpacing(2)
+        row.addWidget(self._side)
+        row.addLayout(self._main, 1)
+
         self._side.setFixedWidth(SIDE_WIDTH * self.fontMetrics().horizontalAdvance("0"))
         side = QVBoxLayout(self._side)
         side.setContentsMargins(0, 0, 0, 0)
@@ -85,22 +81,22 @@ class Tab(QWidget):
         side.addWidget(self.no_gpu)
         self.no_gpu.setContentsMargins(10, 0, 10, 0)
         self.no_gpu.hide()
+        for page, title in ((self.form, "Settings"), (self.guide, "Guide")):
+            area = QScrollArea(widgetResizable=True)
+            area.setFrameShape(QFrame.Shape.NoFrame)
+            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self.pages.addTab(area, title)
+            area.setWidget(page)
 
-        self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
-        self.split.addWidget(self.view)
-        self.split.addWidget(self.panel)
-        self.split.setStretchFactor(0, 1)
-        self.split.setCollapsible(0, False)
-        self._main = QVBoxLayout()
         self._main.setSpacing(GAP)
         for widget in (self.transport, self.error, self.notice):
             self._main.addWidget(widget)
         self._main.addWidget(self.split, 1)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, GAP, GAP, GAP)
-        row.setSpacing(2)
-        row.addWidget(self._side)
-        row.addLayout(self._main, 1)
+        self.split.addWidget(self.view)
+        self.split.addWidget(self.panel)
+        self.split.setStretchFactor(0, 1)
+        self.split.setCollapsible(0, False)
 
     def _connect(self) -> None:
         draft, player, view, panel = self.draft, self.player, self.view, self.panel
@@ -139,6 +135,8 @@ class Tab(QWidget):
 
     def _draw(self, frame: Frame) -> None:
         self.view.draw(frame.snapshot)
+        for plot in self.view.findChildren(Plot):
+            plot.scene().prepareForPaint()  # left to the painting, it would cause a second one
         self.transport.set_frame(frame)
         self.form.set_resolved(frame.resolved)
         if frame.refusals and frame.using != self._using:

@@ -115,7 +115,7 @@ class Window(QMainWindow):
             draft = self.drafts[name] = Draft(workloads.load(name), self)
             draft.accepted_changed.connect(self.documents.note_change)
         if name not in self.tabs:
-            tab = self.tabs[name] = Tab(self.drafts[name], self.lab)
+            tab = self.tabs[name] = Tab(self.drafts[name], self.lab, self._stack)
             tab.set_no_gpu(self._no_gpu)
             self.documents.attach(tab)
             self._stack.addWidget(tab)
