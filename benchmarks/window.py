@@ -56,7 +56,7 @@ def python_seconds(*arguments, repeats=5):
 
 
 def tail_ms(samples):
-    return f"{1e3 * statistics.quantiles(samples, n=20)[-1]:.0f} ms"
+    return f"{math.ceil(1e3 * statistics.quantiles(samples, n=20)[-1])} ms"
 
 
 class Session:
@@ -188,11 +188,13 @@ def large():
         tab.player.drawn.connect(frames.append)
         tab.player.set_playing(True)
         (seconds,) = seconds_of(lambda tab=tab: session.until(lambda: not tab.player.playing))
-        played, plot = len(frames) / seconds, tab.chosen_picture()
+        played = len(frames) / seconds
+        plot = next(each for each in tab.pictures() if each.box.state["mouseEnabled"][0])
 
         def zoom(factor, plot=plot):
             plot.box.scaleBy((factor, factor))
             plot.box.sigRangeChangedManually.emit([True, True])
+            plot.viewport().repaint()
 
         zooms = [session.drawn(lambda f=f: zoom(f)) for f in [0.9] * 20 + [1 / 0.9] * 20]
         what = f"{name}, {preset or '1.1 million points'}"

@@ -24,6 +24,7 @@ from app.workloads.ransac.settings import Method
 from app.workloads.ransac.workload import TABLE
 
 GPU_PAYS = 2e11  # tests of a point against a curve. With fewer, it is over before a GPU starts.
+NUMPY_IS_QUICK = 5e8  # with fewer, NumPy is done before Numba could be loaded
 
 
 @click.command("fit")
@@ -65,6 +66,7 @@ def command(
     for note in [*(table.notes if isinstance(table, Table) else ()), *notes(problem)]:
         say(note)
 
+    using = using or ("numpy" if problem.expected_tests < NUMPY_IS_QUICK else None)
     implementation = WORKLOAD.choose(problem, using, gpu=problem.expected_tests > GPU_PAYS)
     run = WORKLOAD.run(problem, implementation)
     Driver(run).finish()

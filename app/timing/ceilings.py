@@ -28,6 +28,8 @@ def measured(checkpoint: Work = nothing) -> tuple[Ceilings, ...]:
 
 
 def _cpu(sampler: Sampler) -> Ceilings:
+    from app.timing import multiply_adds
+
     cores = host.cores()
 
     def rate(amount: float, work: Callable[[int, int], object], count: int) -> float:
@@ -63,12 +65,17 @@ def _cpu(sampler: Sampler) -> Ceilings:
 
     # Data of half the size may still find some of itself in a large shared cache.
     bandwidth = max(memory(source.size), memory(source.size // 2))
+    multiply_adds.keep_busy(0, 1)  # compiles it
+    peak = rate(cores * multiply_adds.OPERATIONS, multiply_adds.keep_busy, cores)
     return Ceilings(
         device="cpu",
         memory_bytes_per_s=bandwidth,
         cache_bytes_per_s=max(bandwidth, *map(cached, CPU_CACHE_BYTES)),
         cache_bytes=CPU_MEMORY_BYTES / 2,
-        operations_per_s={"float32": arithmetic("float32"), "float64": arithmetic("float64")},
+        operations_per_s={
+            "float32": max(peak, arithmetic("float32")),
+            "float64": arithmetic("float64"),
+        },
     )
 
 

@@ -113,7 +113,10 @@ def test_random_moves_meet_no_fault_hang_or_leak(open_tab, caplog):
         monkey.move()
         if dialog := QApplication.activeModalWidget():
             dialog.close()
-        tab, patience = hands.window.tab, time.monotonic() + monkey.random.choice((0, 0, 0.02, 0.06))
+        tab, patience = (
+            hands.window.tab,
+            time.monotonic() + monkey.random.choice((0, 0, 0.02, 0.06)),
+        )
         hands.qtbot.wait(1)
         while not tab.player.idle and time.monotonic() < patience:
             hands.qtbot.wait(1)

@@ -9,8 +9,8 @@ import numpy as np
 from numba import prange
 
 from app.core.packing import Array
+from app.core.vectors import load, splat, store
 from app.workloads.convolution.compiled import parallel, read_row, serial, write_row
-from app.workloads.convolution.vectors import load, splat, store
 
 FILTERS = 6
 # Six such vectors, and one of inputs, all but fill the registers.

@@ -21,9 +21,7 @@ from app.workloads.ransac.settings import NO_WEIGHTS, WEIGHT_POWERS, Example, Me
 from gpu.ransac import launch
 
 TABLE = "table"
-# Tests of a point against a curve, under which ...
-NUMPY_IS_QUICK = 5e8  # ... NumPy is done before Numba could be loaded
-TILES_ARE_QUICK = 1e8  # ... testing them all beats sorting the points first
+TILES_ARE_QUICK = 1e8  # tests of a point against a curve. Under it, doing all beats sorting first.
 
 _stops: WeakKeyDictionary[Problem, int] = WeakKeyDictionary()
 
@@ -169,11 +167,3 @@ class Ransac(Workload[Problem]):
             tiles = self.implementation("shared-tiles")
             return None if tiles.refusal(problem) else tiles
         return super().preferred(problem, device)
-
-    def choose(
-        self, problem: Problem, using: str | None = None, *, gpu: bool = True
-    ) -> Implementation[Problem]:
-        chosen = super().choose(problem, using, gpu=gpu)
-        if not using and chosen.device == "cpu" and problem.expected_tests < NUMPY_IS_QUICK:
-            return self.implementation("numpy")
-        return chosen
