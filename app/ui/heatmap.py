@@ -53,7 +53,7 @@ class _Overlay(pg.GraphicsObject):
         if height < metrics.height() - 2 or width < 2.5 * metrics.horizontalAdvance("0"):
             return
         fitting = width / metrics.horizontalAdvance("0") - 0.8
-        for digits in (4, 3, 2):
+        for digits in (4, 3, 2, 0):
             if digits not in self.texts:
                 self.texts[digits] = _spelled(shade.numbers, digits)
             texts, longest = self.texts[digits]
@@ -73,7 +73,14 @@ class _Overlay(pg.GraphicsObject):
 
 
 def _spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
-    """The cells' texts, and the width of the longest, in digits."""
+    """The cells' texts, and the width of the longest. With no digits, all round as the largest."""
+    if not digits:
+        largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1
+        unit = 10.0 ** max(math.ceil(math.log10(largest)) - 2, -300)
+        numbers, digits = (
+            np.where(np.abs(numbers) < 10 * unit, np.rint(numbers / unit) * unit, numbers),
+            2,
+        )
     texts = ["" if math.isnan(n) else number_text(n, digits) for n in numbers.ravel().tolist()]
     return texts, max(len(text) - 0.5 * ("." in text) + 0.3 * ("−" in text) for text in texts)
 

@@ -159,29 +159,40 @@ class Axis(pg.AxisItem):
         for place, text in texts:
             painter.drawText(place, text)
 
+    def ticks(self) -> list[tuple[float, str]]:
+        """Those in sight: from `setTicks`, or else at round values."""
+        low, high = sorted(self.range)
+        if self._tickLevels:
+            return [(value, text) for value, text in self._tickLevels[0] if low < value < high]
+        size = self.size().height() if self.orientation == "left" else self.size().width()
+        return [
+            tick
+            for spacing, values in self.tickValues(low, high, size)
+            for tick in zip(values, self.tickStrings(values, 1, spacing), strict=True)
+        ]
+
     def _place_ticks(self) -> tuple[list[QLineF], list[tuple[QPointF, str]]]:
         upright, (first, last) = self.orientation == "left", self.range
         width, height = self.size().toTuple()
         lines = [QLineF(width - 1, 0, width - 1, height) if upright else QLineF(0, 0, width, 0)]
         texts, widest, taken = [], 0.0, -math.inf
-        for spacing, values in self.tickValues(first, last, height if upright else width):
-            for value, text in zip(values, self.tickStrings(values, 1, spacing), strict=True):
-                share, length = (
-                    (value - first) / (last - first),
-                    self._metrics.horizontalAdvance(text),
-                )
-                if upright:
-                    y, widest = height * (1 - share), max(widest, length)
-                    lines.append(QLineF(width - 4, y, width - 1, y))
-                    base = max(y + self._line * 0.3, self._line * 0.55)  # clear of the legend
-                    texts.append((QPointF(width - 7 - length, base), text))
-                else:
-                    x = width * share
-                    lines.append(QLineF(x, 0, x, 3))
-                    left = min(max(x - length / 2, -9), width + 8 - length)
-                    if left > taken:
-                        texts.append((QPointF(left, 4 + self._metrics.ascent()), text))
-                        taken = left + length + 5
+        for value, text in self.ticks():
+            share, length = (
+                (value - first) / (last - first),
+                self._metrics.horizontalAdvance(text),
+            )
+            if upright:
+                y, widest = height * (1 - share), max(widest, length)
+                lines.append(QLineF(width - 4, y, width - 1, y))
+                base = max(y + self._line * 0.3, self._line * 0.55)  # clear of the legend
+                texts.append((QPointF(width - 7 - length, base), text))
+            else:
+                x = width * share
+                lines.append(QLineF(x, 0, x, 3))
+                left = min(max(x - length / 2, -9), width + 8 - length)
+                if left > taken:
+                    texts.append((QPointF(left, 4 + self._metrics.ascent()), text))
+                    taken = left + length + 5
         if upright and not self.textWidth - 16 < widest + 3 <= self.textWidth:
             self.textWidth = widest + 5  # steady, as each change lays the plot out again
             self._updateWidth()

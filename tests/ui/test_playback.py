@@ -159,3 +159,10 @@ def test_the_undo_key_reaches_the_window_from_a_box(open_tab, qtbot):
     qtbot.keyClick(hands.field("points").box, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     hands.settle()
     assert hands.frame.setup.values["points"] == 2000
+
+
+def test_a_tensors_axes_count_its_samples_and_channels(open_tab):
+    hands = open_tab("tensor")
+    plot = next(plot for plot in hands.tab.pictures() if plot.title.startswith("Host"))
+    assert plot.x_axis.ticks() == [(2, "0"), (7, "1"), (12, "2")]  # three channels, five wide
+    assert [text for _, text in plot.y_axis.ticks()] == ["0", "1"]
