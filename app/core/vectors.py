@@ -1,12 +1,22 @@
 """Vectors of floats for Numba, whose own loops neither keep sums in registers nor use AVX-512."""
 
+import math
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from app.core.packing import Array
+
+
+def aligned(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    memory = np.zeros(math.prod(shape) + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(shape)
 
 
 class Vector(types.Type):  # type: ignore[misc]
