@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 SLIDERS = {
@@ -97,8 +98,14 @@ class Session:
         end = time.perf_counter() + seconds
         self.until(lambda: time.perf_counter() > end)
 
+    def pick(self, name):
+        """As a click on the tab's name does."""
+        self.window.pick_tab(name)
+        self.until(lambda: name in self.window.tabs)
+        return self.window.tab
+
     def show(self, name, preset=None, values=None):
-        tab = self.window.show_tab(name)
+        tab = self.pick(name)
         workload = tab.draft.workload
         tab.draft.play(workload.checked(workload.preset(preset).with_values(**values or {})))
         self.drawn(lambda: tab.player.seek(1))
@@ -132,6 +139,26 @@ def cold():
         session.wait(1)
     row("longest stall of the GUI thread, over all that", f"{1e3 * session.stall:.0f} ms")
     session.window.close()
+
+
+def hurried():
+    """With empty caches too, but every tab and page is opened while the others still compile."""
+    from app.ui.timing.panel import PAGES
+
+    session = Session()
+
+    def stall(what, *moves):
+        session.stall = 0.0
+        for move in moves:
+            move()
+            session.wait(0.3)
+        row(f"longest stall, in a hurry: {what}", f"{1e3 * session.stall:.0f} ms")
+
+    window = session.window
+    stall("every tab", *(partial(session.pick, name) for name in reversed(SLIDERS)))
+    stall("every timing page", *(partial(window.tab.panel.open_page, name) for name in PAGES))
+    stall("a change of colours", partial(window.set_look, "dark", 1.0), lambda: session.wait(1))
+    window.close()
 
 
 def sliders():
@@ -281,7 +308,7 @@ def files():
     session.window.close()
 
 
-PARTS = {part.__name__: part for part in (launch, cold, sliders, large, memory, files)}
+PARTS = {part.__name__: part for part in (launch, cold, hurried, sliders, large, memory, files)}
 
 
 def main(names):
@@ -293,7 +320,7 @@ def main(names):
         with tempfile.TemporaryDirectory() as folder:
             changes = {"BENCHMARK_PART": name, "KERNELSCOPE_HOME": folder}
             changes["PYTHONDONTWRITEBYTECODE"] = ""  # as on a user's machine
-            if name == "cold":
+            if name in ("cold", "hurried"):
                 changes |= {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
             if sys.platform == "linux" and not os.environ.get("DISPLAY"):
                 changes["QT_QPA_PLATFORM"] = "offscreen"

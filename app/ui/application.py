@@ -3,21 +3,26 @@
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 import resources
 from app.ui.collector import Collector
-from app.ui.window import Window
+
+if TYPE_CHECKING:
+    from app.ui.window import Window
 
 # A worker's Python keeps the GUI thread waiting this long, each time that Qt calls into Python.
 SWITCH_SECONDS = 2e-4
 
 
-def open_window(file: Path | None = None) -> Window:
+def open_window(file: Path | None = None) -> "Window":
     sys.setswitchinterval(SWITCH_SECONDS)
-    collector = Collector()
+    collector = Collector()  # first, or Python would search the growing heap as it imports
+    from app.ui.window import Window
+
     window = Window()
     collector.setParent(window)
     window.setWindowIcon(QIcon(str(resources.FOLDER / "icons" / "kernelscope.svg")))

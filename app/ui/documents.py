@@ -73,7 +73,8 @@ class Documents(QObject):
             if isinstance(source, Path):
                 self.keeper.remember(source)
             home, slot = (name, wanted) if wanted and data.kind in wanted.kinds else _home_of(data)
-            self._window.show_tab(home).draft.set_input(slot.name, data)
+            self._window.draft_of(home).set_input(slot.name, data)
+            self._window.pick_tab(home)
 
         again = self._window.tab.draft.setup.inputs.get(slot or "") if review else None
         flags = again.origin.flags if again else ()
@@ -108,24 +109,25 @@ class Documents(QObject):
         self.keeper.save(path, saved)
 
     def _gather(self) -> Experiment:
+        window = self._window
+        window.draft_of(window.name)  # which may still be loading
         tabs = {
-            name: SavedTab(setup=tab.draft.accepted, using=tab.draft.using, timing=tab.panel.kept())
-            for name, tab in self._window.tabs.items()
+            name: SavedTab(setup=draft.accepted, using=draft.using, timing=window.timing_of(name))
+            for name, draft in window.drafts.items()
         }
-        return Experiment(tabs=tabs, current=self._window.name)
+        return Experiment(tabs=tabs, current=window.name)
 
     def _restore(self, path: Path, work: Experiment) -> None:
         window, unsaved = self._window, path in self.keeper.shelved()
         self.keeper.shelve()
         self._opened = []
-        for name in {*window.tabs, *work.tabs}:
-            tab, saved = window.tab_of(name), work.tabs.get(name)
-            setup = saved.setup if saved else tab.draft.workload.preset()
+        for name in {*window.drafts, *work.tabs}:
+            draft, saved = window.draft_of(name), work.tabs.get(name)
+            setup = saved.setup if saved else draft.workload.preset()
             self._opened.append(setup)
-            tab.draft.reopen(setup, saved.using if saved else None)
-            tab.panel.set_setup(setup)
-            tab.panel.restore(saved.timing if saved else Kept())
-        window.show_tab(work.current)
+            draft.reopen(setup, saved.using if saved else None)
+            window.restore_timing(name, saved.timing if saved else Kept())
+        window.pick_tab(work.current)
         self._set_path(None if unsaved else path)
         self.keeper.mark_clean()
         if not unsaved:

@@ -100,7 +100,7 @@ class Menus(QObject):
     def _fill_view(self, menu: QMenu) -> None:
         window = self._window
         for number, (name, title) in enumerate(workloads.TITLES.items(), 1):
-            self._add(menu, title, partial(window.show_tab, name), f"Ctrl+{number}")
+            self._add(menu, title, partial(window.pick_tab, name), f"Ctrl+{number}")
         menu.addSeparator()
         self._add(menu, "Picture &fills the window", self._enlarge, "F")
         self._add(menu, "Full &screen", self._toggle_full_screen, "F11")

@@ -1,13 +1,12 @@
 """One workload's page: its settings, playback, pictures and timing, wired together."""
 
 import importlib
+from collections.abc import Iterator
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
-    QFrame,
     QHBoxLayout,
-    QScrollArea,
     QSplitter,
     QTabWidget,
     QVBoxLayout,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 from app.core.lessons import UNMEASURED, Lesson
 from app.core.run import Viewport
 from app.ui.draft import Draft
+from app.ui.fields import Scroller
 from app.ui.form import Form
 from app.ui.guide import Guide
 from app.ui.labels import label
@@ -46,57 +46,64 @@ def _swap(old: QWidget, new: QWidget) -> None:
 
 
 class Tab(QWidget):
-    def __init__(self, draft: Draft, lab: Lab, parent: QWidget) -> None:
+    """It is empty until `build` has run to its end."""
+
+    def __init__(self, draft: Draft, parent: QWidget) -> None:
         super().__init__(parent)
-        self.draft, self.player, name = draft, draft.player, draft.workload.name
-        self.form, self.guide, self.view = Form(draft), Guide(name), view_type(name)()
-        self.transport, self.panel = Transport(draft), TimingPanel(draft.workload, lab)
-        self.error, self.notice = Strip("error"), Strip("card")
-        self.no_gpu = label(role="muted", wrap=True)
+        self.draft, self.player = draft, draft.player
         self._lesson: Lesson | None = None
         self._enlarged: tuple[Plot, QWidget] | None = None  # and what keeps its place
         self._roomy, self._using = False, ""
-        self._lay_out()
-        self._connect()
-        self._show_draft()
-        if self.player.frame:
-            self._draw(self.player.frame)
-        self.panel.set_setup(draft.accepted)
-        self.panel.set_playing(self.player.playing)
-
-    def _lay_out(self) -> None:
-        """From the outside in, because each change of parent styles a widget's children anew."""
-        self._side, self.pages, self._main = QWidget(), QTabWidget(), QVBoxLayout()
-        self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
+        self._side, self._main = QWidget(), QVBoxLayout()
         row = QHBoxLayout(self)
         row.setContentsMargins(0, GAP, GAP, GAP)
         row.setSpacing(2)
         row.addWidget(self._side)
         row.addLayout(self._main, 1)
 
+    def build(self, lab: Lab) -> Iterator[None]:
+        """Yields wherever the event loop may have a turn.
+
+        It goes from the outside in, because each change of parent styles a widget's children anew.
+        """
+        draft, name = self.draft, self.draft.workload.name
+        self.pages, self.no_gpu = QTabWidget(), label(role="muted", wrap=True)
         self._side.setFixedWidth(SIDE_WIDTH * self.fontMetrics().horizontalAdvance("0"))
         side = QVBoxLayout(self._side)
         side.setContentsMargins(0, 0, 0, 0)
         side.addWidget(self.pages, 1)
         side.addWidget(self.no_gpu)
         self.no_gpu.setContentsMargins(10, 0, 10, 0)
-        self.no_gpu.hide()
+        self.form, self.guide = Form(draft), Guide(name)
+        yield
         for page, title in ((self.form, "Settings"), (self.guide, "Guide")):
-            area = QScrollArea(widgetResizable=True)
-            area.setFrameShape(QFrame.Shape.NoFrame)
-            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            self.pages.addTab(area, title)
+            self.pages.addTab(area := Scroller(), title)
             area.setWidget(page)
-
+        yield
+        self.transport, self.error, self.notice = Transport(draft), Strip("error"), Strip("card")
+        self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
         self._main.setSpacing(GAP)
         for widget in (self.transport, self.error, self.notice):
             self._main.addWidget(widget)
         self._main.addWidget(self.split, 1)
+        yield
+        self.view = view_type(name)()
+        yield
         self.split.addWidget(self.view)
-        self.split.addWidget(self.panel)
         self.split.setStretchFactor(0, 1)
         self.split.setCollapsible(0, False)
+        self.view.ensurePolished()
+        yield
+        self.panel = TimingPanel(draft.workload, lab)
+        self.split.addWidget(self.panel)
+        self.ensurePolished()
+        yield
+        self._connect()
+        self._show_draft()
+        if self.player.frame:
+            self._draw(self.player.frame)
+        self.panel.set_setup(draft.accepted)
+        self.panel.set_playing(self.player.playing)
 
     def _connect(self) -> None:
         draft, player, view, panel = self.draft, self.player, self.view, self.panel
@@ -131,7 +138,7 @@ class Tab(QWidget):
         """Leave the run to another tab."""
         self.rest()
         self.player.set_held(False)
-        self.deleteLater()
+        self.player.viewport = Viewport
 
     def _draw(self, frame: Frame) -> None:
         self.view.draw(frame.snapshot)

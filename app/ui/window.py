@@ -1,9 +1,11 @@
 """The main window: a tab for each workload, each built when it is first shown."""
 
-from concurrent.futures import ThreadPoolExecutor
+import importlib
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QContextMenuEvent,
@@ -42,14 +44,36 @@ LEAST_WIDTH = 1040  # of a tab, in pixels, at the normal size of type
 TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 
 
+LATE_MODULES = (
+    "table_dialog",
+    "timing.code_page",
+    "timing.sweep_page",
+    "timing.why_page",
+)  # slow to import
+
+
+def _load(name: str) -> None:
+    """Import what a tab needs. That is slow, so it is done off the GUI thread."""
+    workloads.load(name).preset()
+    view_type(name)
+
+
 class Window(QMainWindow):
+    """A tab that the user picks is built over several turns of the event loop.
+
+    `tab` and `tab_of` do not wait for those: they finish the building at once.
+    """
+
     _probed = Signal()
+    _loaded = Signal()
 
     def __init__(self, first: str = NAMES[0], *, timing: bool = True) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self.drafts: dict[str, Draft] = {}
         self.tabs: dict[str, Tab] = {}
+        self._building: dict[str, tuple[Tab, Iterator[None]]] = {}
+        self._parked: dict[str, Kept] = {}  # the timing of each draft that has no tab just now
         self.lab, self.timing = Lab(self), timing
         saved: Any = preferences()
         self.colours: str = saved.value("colours", "system", str)
@@ -64,21 +88,26 @@ class Window(QMainWindow):
         if saved.contains("geometry"):
             self.restoreGeometry(saved.value("geometry"))
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
-        self._prober = ThreadPoolExecutor(1, thread_name_prefix="probe")
+        self._loader = ThreadPoolExecutor(2, thread_name_prefix="loading")
+        self._loading: Future[None] | None = None
+        self._turn = QTimer(self, singleShot=True, interval=1)
+        self._turn.timeout.connect(self._build_on)
+        self._loaded.connect(self._build_on, Qt.ConnectionType.QueuedConnection)
         self._probed.connect(self._show_machine, Qt.ConnectionType.QueuedConnection)
         self.bar.setCurrentIndex(NAMES.index(first))
+        self.bar.currentChanged.connect(self._said.stop)
         self.bar.currentChanged.connect(self._switch)
-        self._switch()
         once = Qt.ConnectionType.SingleShotConnection
-        self.tab.player.drawn.connect(lambda _: self._prober.submit(self._look_around), once)
+        self.tab.player.drawn.connect(lambda _: self._loader.submit(self._look_around), once)
 
     def _look_around(self) -> None:
         """Off the GUI thread, after the first picture: find the GPU, and load the other tabs."""
         runtime.available()
         self._probed.emit()
         for name in NAMES:
-            workloads.load(name).preset()
-            view_type(name)
+            _load(name)
+        for module in LATE_MODULES:
+            importlib.import_module(f"app.ui.{module}")
 
     def _lay_out(self) -> None:
         self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
@@ -110,36 +139,77 @@ class Window(QMainWindow):
     def tab(self) -> Tab:
         return self.tab_of(self.name)
 
-    def tab_of(self, name: str) -> Tab:
+    def draft_of(self, name: str) -> Draft:
         if name not in self.drafts:
             draft = self.drafts[name] = Draft(workloads.load(name), self)
             draft.accepted_changed.connect(self.documents.note_change)
-        if name not in self.tabs:
-            tab = self.tabs[name] = Tab(self.drafts[name], self.lab, self._stack)
-            tab.set_no_gpu(self._no_gpu)
-            self.documents.attach(tab)
-            self._stack.addWidget(tab)
+        return self.drafts[name]
+
+    def tab_of(self, name: str) -> Tab:
+        while name not in self.tabs:
+            self._build_part(name)
         return self.tabs[name]
 
-    def show_tab(self, name: str) -> Tab:
+    def pick_tab(self, name: str) -> None:
         self.bar.setCurrentIndex(NAMES.index(name))
+
+    def show_tab(self, name: str) -> Tab:
+        self.pick_tab(name)
         return self.tab
+
+    def timing_of(self, name: str) -> Kept:
+        return self.tabs[name].panel.kept() if name in self.tabs else self._parked.get(name, Kept())
+
+    def restore_timing(self, name: str, kept: Kept) -> None:
+        if tab := self.tabs.get(name):
+            tab.panel.set_setup(tab.draft.accepted)
+            tab.panel.restore(kept)
+        else:
+            self._parked[name] = kept
+
+    def _build_on(self) -> None:
+        if self.name not in self.tabs and self._loading and self._loading.done():
+            self._build_part(self.name)
+            self._turn.start()
+
+    def _build_part(self, name: str) -> None:
+        if name not in self._building:
+            tab = Tab(self.draft_of(name), self._stack)
+            self._building[name] = tab, tab.build(self.lab)
+        tab, parts = self._building[name]
+        for _ in parts:
+            return
+        del self._building[name]
+        self.tabs[name] = tab
+        tab.set_no_gpu(self._no_gpu)
+        self.documents.attach(tab)
+        if name in self._parked:
+            tab.panel.restore(self._parked.pop(name))
+        self._stack.addWidget(tab)
+        if name == self.name:
+            self._switch()
 
     def say(self, text: str) -> None:
         """News that needs no answer takes the place of the tab's purpose for a moment."""
         self.purpose.setText(text)
         self._said.start()
-        if self.tab.draft.setup is self.tab.draft.accepted:  # an error about a file is over
-            self.tab.draft.show_error("")
+        draft = self.draft_of(self.name)
+        if draft.setup is draft.accepted:  # an error about a file is over
+            draft.show_error("")
 
     def _show_purpose(self) -> None:
-        self.purpose.setText(self.tab.draft.workload.purpose)
+        if self.name in self.drafts and not self._said.isActive():
+            self.purpose.setText(self.drafts[self.name].workload.purpose)
 
     def _switch(self) -> None:
-        shown = self.tab
+        shown = self.tabs.get(self.name)
         for tab in self.tabs.values():
             if tab is not shown:
                 tab.rest()
+        if shown is None:
+            self._loading = self._loader.submit(_load, self.name)
+            self._loading.add_done_callback(lambda _: self._loaded.emit())
+            return
         on_bar = self.bar.hasFocus()
         self._stack.setCurrentWidget(shown)
         if not on_bar:
@@ -162,14 +232,15 @@ class Window(QMainWindow):
     def set_look(self, colours: str, type_scale: float) -> None:
         """Build the tabs anew in these colours and type. Their runs carry on."""
         self.colours, self.type_scale = colours, type_scale
-        kept: dict[str, Kept] = {name: tab.panel.kept() for name, tab in self.tabs.items()}
+        self._parked |= {name: tab.panel.kept() for name, tab in self.tabs.items()}
         for tab in self.tabs.values():
             tab.retire()
-            self._stack.removeWidget(tab)
+        for tab in (*self.tabs.values(), *(tab for tab, _ in self._building.values())):
+            tab.deleteLater()
+            QApplication.sendPostedEvents(tab, QEvent.Type.DeferredDelete)  # or it is styled anew
         self.tabs.clear()
+        self._building.clear()
         self._apply_look()
-        for name, timing in kept.items():
-            self.tab_of(name).panel.restore(timing)
         self._switch()
 
     def change_type(self, notches: int) -> None:
@@ -222,11 +293,12 @@ class Window(QMainWindow):
         saved.setValue("type_scale", self.type_scale)
         saved.sync()
         self.hide()
+        self._loading = None
         for tab in self.tabs.values():
             tab.rest()
         self.lab.close()
         for draft in self.drafts.values():
             draft.player.close()
-        self._prober.shutdown()
+        self._loader.shutdown(cancel_futures=True)
         QApplication.setFont(self._base_font)
         event.accept()

@@ -1,13 +1,13 @@
 """The bars, and beside them, when they are unfolded, what less precision costs."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.timing.figures import error_figure
 from app.timing.report import Report
+from app.ui.fields import Scroller
 from app.ui.timing.bars import Bars
 from app.ui.timing.figure_plot import FigurePlot
-from app.ui.timing.page import Page, scrolling
+from app.ui.timing.page import Page
 from app.ui.timing.rows import Row, groups
 from app.ui.timing.schedule import Schedule
 
@@ -24,8 +24,7 @@ class BarsPage(Page):
         layout = QVBoxLayout(holder)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.bars)
-        self._area = scrolling(holder)
-        self._area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._area = Scroller(holder)
         self.row.addWidget(self._area, 7)
         self.bars.pointed.connect(self._follow)
 

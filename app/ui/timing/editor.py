@@ -24,6 +24,7 @@ from app.ui import theme
 
 INDENT = "  "  # as in the kernels
 REST_MS = 400  # after the last key, before the whole text is read again
+LEXERS = {name: get_lexer_by_name(name, stripnl=False) for name in ("cuda", "python")}
 Spans = list[tuple[int, int, QColor]]  # start, length and colour, within a line
 
 
@@ -59,11 +60,10 @@ class Highlighter(QSyntaxHighlighter):
             self.setFormat(start, length, colour)
 
     def _read(self, text: str) -> dict[str, Spans]:
-        lexer: Any = get_lexer_by_name(self._language, stripnl=False)
         found: dict[str, Spans] = {}
         line = ""
         spans: Spans = []
-        for token, value in lexer.get_tokens(text):
+        for token, value in LEXERS[self._language].get_tokens(text):
             colour = next((colour for kind, colour in self._colours if token in kind), None)
             for index, piece in enumerate(value.split("\n")):
                 if index:

@@ -9,10 +9,11 @@ from app.timing.chart import DEVICE_HUES, LogScale, pitfall_bars, pitfall_scale
 from app.timing.findings import Pitfall
 from app.timing.report import Report
 from app.ui import theme
-from app.ui.labels import label
+from app.ui.fields import Scroller
+from app.ui.labels import label, tip
 from app.ui.timing.bar_drawing import LEFT, write
 from app.ui.timing.figure_plot import hue
-from app.ui.timing.page import Page, scrolling
+from app.ui.timing.page import Page
 from app.ui.timing.schedule import Schedule
 
 NO_RACE = "Pitfalls are shown in the tabs that race the CPU against the GPU, as this one does not."
@@ -57,8 +58,9 @@ class PitfallsPage(Page):
     def __init__(self, schedule: Schedule) -> None:
         super().__init__(schedule)
         self.shown: tuple[Pitfall, ...] = ()
-        self._area = scrolling(QWidget())
-        self._area.setAccessibleName("How benchmarks mislead")
+        self._area = Scroller()
+        self._area.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        tip(self._area, "The arrow keys scroll it.", "How benchmarks mislead")
         self._note = label(role="muted")
         self._note.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.row.addWidget(self._area)
@@ -77,9 +79,7 @@ class PitfallsPage(Page):
         self._note.setVisible(not pitfalls)
         self._area.setVisible(bool(pitfalls))
         if pitfalls and pitfalls != self.shown:
-            table = _table(pitfalls)
-            self._area.setWidget(table)
-            table.setAutoFillBackground(False)
+            self._area.setWidget(_table(pitfalls))
         self.shown = pitfalls
 
 

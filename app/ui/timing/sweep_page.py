@@ -11,9 +11,10 @@ from app.timing.figures import Point, break_even_sentences, sweep_figure, value_
 from app.timing.findings import Sweep
 from app.timing.report import Report
 from app.timing.sweep import sweepable
+from app.ui.fields import Scroller
 from app.ui.labels import label, tip
 from app.ui.timing.figure_plot import FigurePlot
-from app.ui.timing.page import Page, offer, picker, scrolling
+from app.ui.timing.page import Page, offer, picker
 from app.ui.timing.schedule import Schedule
 
 LINGER_MS = 400  # someone who only passes through this page starts no sweep
@@ -49,10 +50,8 @@ class SweepPage(Page):
         for widget in (self.every, self.warning, self.findings, self.readout):
             column.addWidget(widget)
         column.addStretch()
-        area = scrolling(side)
-        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.row.addWidget(self.plot, 5)
-        self.row.addWidget(area, 2)
+        self.row.addWidget(Scroller(side), 2)
 
         self._linger = QTimer(self, singleShot=True, interval=LINGER_MS)
         self._linger.timeout.connect(self._start_unasked)
