@@ -33,7 +33,6 @@ from gpu.ceilings import idle
 
 Finding = tuple[bool, str]
 BUDGET_SECONDS = 0.04
-NOISE = 1.02  # a copy at the link's full rate is the very thing that its ceiling measures
 LARGE = {  # a preset of each tab that keeps the card busy
     "ransac": "classic",
     "mlp": "wide",
@@ -63,7 +62,7 @@ def ceilings(labs: list[Lab], workload: AnyWorkload) -> Iterator[Finding]:
         shares = {p.using: p.y / p.ceiling for p in roofline.points if p.y and p.ceiling}
         top = max(shares, key=shares.__getitem__)
         yield (
-            shares[top] <= NOISE,
+            shares[top] <= 1,
             f"{title}: of {len(shares)}, {top} is highest, at {shares[top]:.1%}",
         )
 

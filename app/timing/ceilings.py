@@ -1,14 +1,14 @@
-"""The best that this machine does at each thing, measured once in a process."""
+"""The best that this machine does at each thing, as far as it can be measured."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from app.core import host
-from app.core.implementation import Precision
+from app.core.implementation import Device, Precision
 from app.timing.clock import Sampler, Work, nothing, wall_seconds
 from app.timing.findings import Ceilings
 from gpu import ceilings as probes
@@ -19,12 +19,25 @@ BUDGET_SECONDS = 0.02
 CPU_MEMORY_BYTES = 256 * MEGABYTE  # more than a processor's caches hold
 CPU_CACHE_BYTES = (2**15, 2**17, 2**19)  # read plus written
 PRODUCT_SIZE = 512
+PIECES_PER_CORE = 12  # of multiply-adds: long enough for waking the threads not to show
 
 
-@cache
-def measured(checkpoint: Work = nothing) -> tuple[Ceilings, ...]:
-    sampler = Sampler(BUDGET_SECONDS, checkpoint)
-    return (_gpu(sampler), _cpu(sampler)) if runtime.available() else (_cpu(sampler),)
+def measured(device: Device, checkpoint: Work) -> Ceilings:
+    return (_gpu if device == "gpu" else _cpu)(Sampler(BUDGET_SECONDS, checkpoint))
+
+
+def higher(first: Ceilings, second: Ceilings) -> Ceilings:
+    """The better of two readings of each rate."""
+    rates = {
+        name: max(rate, getattr(second, name) or 0)
+        for name, rate in first
+        if name.endswith("_per_s") and isinstance(rate, float)
+    }
+    arithmetic = {
+        unit: max(rate, second.operations_per_s[unit])
+        for unit, rate in first.operations_per_s.items()
+    }
+    return first.but(**rates, operations_per_s=arithmetic)
 
 
 def _cpu(sampler: Sampler) -> Ceilings:
@@ -65,8 +78,9 @@ def _cpu(sampler: Sampler) -> Ceilings:
 
     # Data of half the size may still find some of itself in a large shared cache.
     bandwidth = max(memory(source.size), memory(source.size // 2))
-    multiply_adds.keep_busy(0, 1)  # compiles it
-    peak = rate(cores * multiply_adds.OPERATIONS, multiply_adds.keep_busy, cores)
+    multiply_adds.keep_busy(1)  # compiles it
+    busy = partial(wall_seconds, partial(multiply_adds.keep_busy, PIECES_PER_CORE * cores))
+    peak = PIECES_PER_CORE * cores * multiply_adds.OPERATIONS / float(sampler.repeat(busy).min())
     return Ceilings(
         device="cpu",
         memory_bytes_per_s=bandwidth,

@@ -121,6 +121,10 @@ class RooflinePoint(Packable):
     reason: str
     kernels: tuple[KernelUse, ...] = ()
 
+    @property
+    def above_ceiling(self) -> bool:
+        return bool(self.y and self.ceiling and self.y > self.ceiling)
+
 
 class Roofline(Packable):
     """Both axes are logarithmic. A job with no arithmetic gets bytes a second against bytes."""

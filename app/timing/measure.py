@@ -24,6 +24,7 @@ from gpu.errors import GpuError
 BUDGET_SECONDS = 0.5  # for the repeats of one implementation
 SKIPPING_SECONDS = 0.5  # the least of a job that skips work from which the rest is estimated
 NOISE_SECONDS = 0.05  # more than waking threads, or a turn of the scheduler, can add
+REREAD_SECONDS = 0.2  # the longest step that is worth timing three times
 NOT_HERE = "not measured here"  # the machine's description gives the cause, once
 
 
@@ -144,6 +145,7 @@ class Trial:
             rising = seconds > 1.4 * before and (self.count >= 16 or added > NOISE_SECONDS)
             too_slow = self.remainder(seconds) > 2 * (limit + enough)
             if typical and rising and too_slow and added > enough / 2:
+                self._reread_one_step()
                 return
             aim = enough if typical else 2 * SKIPPING_SECONDS
             growth = min(16.0, max(2.0, aim / max(added, seconds / 4, 1e-9)))
@@ -155,6 +157,14 @@ class Trial:
                 again = self.synchronised()
                 self.one_off += max(seconds - again, 0.0)
                 seconds = min(seconds, again)
+
+    def _reread_one_step(self) -> None:
+        """A delay in its one reading would pass for a fixed cost, and shorten the estimate."""
+        if self._one_step > REREAD_SECONDS:
+            return
+        count, self.count = self.count, 1
+        self._one_step = sorted((self._one_step, self.synchronised(), self.synchronised()))[1]
+        self.count = count
 
 
 def _figures(

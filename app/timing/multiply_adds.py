@@ -1,13 +1,14 @@
-"""One core's peak in float32. A BLAS that mistakes the processor can fall well short of it."""
+"""The CPU's peak in float32. A BLAS that mistakes the processor can fall well short of it."""
 
 import numba
 import numpy as np
 
+from app.core import host
 from app.core.packing import Array
 from app.core.vectors import load, splat, store
 
 LANES, CHAINS = 16, 10  # more chains than multiply-adds in flight, so that none waits
-ROUNDS = 3_000_000
+ROUNDS = 1_000_000
 OPERATIONS = 2 * LANES * CHAINS * ROUNDS
 
 
@@ -26,6 +27,12 @@ def _multiply_add(values: Array) -> None:
 _compiled = numba.njit(nogil=True, cache=True)(_multiply_add)
 
 
-def keep_busy(_start: int, _stop: int) -> None:
-    """Do `OPERATIONS`, all in registers."""
-    _compiled(np.ones(LANES + CHAINS, np.float32))
+def keep_busy(pieces: int) -> None:
+    """Do `OPERATIONS` so many times, all in registers. A core that is free takes the next piece."""
+    waiting = iter(range(pieces))
+
+    def work(_start: int, _stop: int) -> None:
+        for _ in waiting:
+            _compiled(np.ones(LANES + CHAINS, np.float32))
+
+    host.spread(work, pieces)

@@ -11,13 +11,13 @@ from typing import Any
 from app import __version__, workloads
 from app.core import host
 from app.core.data import Data
-from app.core.implementation import Implementation
+from app.core.implementation import Device, Implementation
 from app.core.measurement import Measurement
 from app.core.setup import Setup
 from app.timing import ceilings, kernel_trial, pitfalls, profile
 from app.timing.chart import DEVICES
 from app.timing.clock import Work, wall_seconds
-from app.timing.findings import Machine
+from app.timing.findings import Ceilings, Machine
 from app.timing.measure import Subject, Trial, measure, untimed
 from app.timing.wire import Call, Plan, Reply
 from gpu import compiler, runtime
@@ -34,6 +34,7 @@ class Station:
         self._last: tuple[Setup, Subject] | None = None
         self._one_offs: dict[tuple[str, str], float] = {}  # from each implementation's first use
         self._gpu_start = 0.0
+        self._known_ceilings: dict[Device, Ceilings] = {}
 
     def answer(self, call: Call) -> Reply:
         if call.setup and not call.same_inputs:
@@ -103,7 +104,13 @@ class Station:
         return Reply(verdict=subject.workload.verdict(subject.problem, timed))
 
     def _ceilings(self, call: Call) -> Reply:
-        return Reply(ceilings=ceilings.measured(self._checkpoint))
+        known = self._known_ceilings
+        devices: tuple[Device, ...] = ("gpu", "cpu") if runtime.available() else ("cpu",)
+        for device in devices:
+            if device not in known or device in call.again:
+                reading = ceilings.measured(device, self._checkpoint)
+                known[device] = ceilings.higher(known.get(device, reading), reading)
+        return Reply(ceilings=tuple(known.values()))
 
     def _profile(self, call: Call) -> Reply:
         subject, implementation = self._named(call)

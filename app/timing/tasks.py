@@ -20,6 +20,7 @@ from app.timing.wire import Call, Plan, Reply, Verb
 BUDGET_SECONDS = 0.08  # for the repeats of one implementation, while a user waits
 PATIENCE_SECONDS = 300.0  # for making a problem, compiling, or one run
 KERNEL_PATIENCE_SECONDS = 10.0  # for one run of a user's kernel
+CEILING_REREADS = 3
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,14 @@ class Task:
                 profile = self._ask("profile", using=using, kernel=kernel).profile
                 assert profile
                 profiles.append((result, profile))
+                self._report = self._report.but(roofline=roofline.build(ceilings, profiles))
+        # On a shared or throttling machine, a ceiling may have been read at a bad moment.
+        for _ in range(CEILING_REREADS):
+            points = self._report.roofline.points if self._report.roofline else ()
+            if exceeded := {point.device for point in points if point.above_ceiling}:
+                self._total += 1
+                yield "Measuring the ceilings again"
+                ceilings = self._ask("ceilings", again=tuple(exceeded)).ceilings
                 self._report = self._report.but(roofline=roofline.build(ceilings, profiles))
 
     def _pitfalls(self) -> Iterator[str]:

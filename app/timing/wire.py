@@ -33,6 +33,7 @@ class Call(Packable):
     budget_s: float = 0.0
     kernel: UserKernel | None = None
     results: tuple[Measurement, ...] = ()
+    again: tuple[Device, ...] = ()  # whose ceilings to measure once more
     patience_s: float = float("inf")  # this long with no progress is a hang
 
 

@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from concurrent.futures import wait
 from importlib import metadata
 from pathlib import Path
@@ -31,7 +32,7 @@ class Contest:
         self._patience = patience
         self._workers: dict[str, Worker] = defaultdict(Worker)
         self._homes: dict[Entry, Worker] = {}
-        self._outcomes: dict[Entry, Any] = {}
+        self._outcomes: dict[tuple[Entry, int], Any] = {}
         dealt: Counter[str] = Counter()
         for row in rows:
             ours = f"{row.tab} {row.device}"
@@ -49,8 +50,20 @@ class Contest:
         wait([worker.prepare(entry) for entry, worker in self._homes.items()], 10 * self._patience)
 
     def result(self, row: Row) -> dict[str, Any]:
+        rounds = [self._round(row, turn) for turn in range(row.rounds)]
+        ours, peers = (_medians(each[side] for each in rounds) for side in ("ours_s", "peers_s"))
+        failures = {name: cause for each in rounds for name, cause in each["failures"].items()}
+        ours = {name: seconds for name, seconds in ours.items() if name not in failures}
+        return rounds[0] | {
+            "ours_s": ours,
+            "peers_s": peers,
+            "failures": failures,
+            "ratio": min(peers.values()) / min(ours.values()) if ours and peers else None,
+        }
+
+    def _round(self, row: Row, turn: int) -> dict[str, Any]:
         ours, peers, failures = {}, {}, {}
-        if isinstance(measurements := self._outcome(_ours(row)), str):
+        if isinstance(measurements := self._outcome(_ours(row), turn), str):
             failures["ours"], measurements = measurements, []
         for each in measurements:
             if each.correct:
@@ -58,7 +71,7 @@ class Contest:
             else:
                 failures[each.using] = each.skipped or each.detail
         for peer, entry in zip(row.peers, _peers(row), strict=True):
-            outcome = self._outcome(entry)
+            outcome = self._outcome(entry, turn)
             (failures if isinstance(outcome, str) else peers)[peer.name] = outcome
         return {
             "work": row.name,
@@ -68,20 +81,27 @@ class Contest:
             "estimated": [each.using for each in measurements if each.estimated],
             "peers_s": peers,
             "failures": failures,
-            "ratio": min(peers.values()) / min(ours.values()) if ours and peers else None,
             "floor": row.floor,
             "goal": row.goal,
         }
 
-    def _outcome(self, entry: Entry) -> Any:
-        if entry not in self._outcomes:
+    def _outcome(self, entry: Entry, turn: int) -> Any:
+        if (entry, turn) not in self._outcomes:
             time.sleep(REST_SECONDS)
-            self._outcomes[entry] = self._homes[entry].measure(entry, self._patience)
-        return self._outcomes[entry]
+            self._outcomes[entry, turn] = self._homes[entry].measure(entry, self._patience)
+        return self._outcomes[entry, turn]
 
     def close(self) -> None:
         for worker in self._workers.values():
             worker.close()
+
+
+def _medians(rounds: Iterable[dict[str, float]]) -> dict[str, float]:
+    readings = defaultdict(list)
+    for times in rounds:
+        for name, seconds in times.items():
+            readings[name].append(seconds)
+    return {name: statistics.median(seconds) for name, seconds in readings.items()}
 
 
 def _ours(row: Row) -> Entry:

@@ -30,6 +30,7 @@ class Row:
     device: Device = "gpu"
     plain_kernels: bool = False  # only our own kernels count, and none on tensor cores
     accuracy_of: str = ""  # a result counts if its error is at most twice this implementation's
+    rounds: int = 1  # each side is timed so often, in turn, and its median counts
 
 
 COMPILED_SEARCH = Peer("torch.compile", "ransac:compiled", 2)
@@ -56,7 +57,9 @@ def _row(
 
 
 def _on_cpu(row: Row, *peers: Peer, floor: float = 0.8, goal: float = 2) -> Row:
-    return replace(row, device="cpu", peers=peers, floor=floor, goal=goal)
+    """The CPU's speed drifts, so rows that are quick to time get three rounds."""
+    rounds = 3 if isinstance(row.work, Layer | Product) else 1
+    return replace(row, device="cpu", peers=peers, floor=floor, goal=goal, rounds=rounds)
 
 
 def _ransac() -> Iterator[Row]:

@@ -18,9 +18,10 @@ def timed(monkeypatch):
         now[0] += seconds
 
     def run(
-        steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0, skips_after=None, waking=0.0
-    ):
-        owed = [late_compiling]
+        steps, *, each, fixed=0.0, compiling=0.0, late_compiling=0.0, skips_after=None, waking=0.0,
+        delays=(),
+    ):  # fmt: skip
+        owed, delays = [late_compiling], iter(delays)
 
         class Job(toy.Squares):
             def reset(self):
@@ -29,7 +30,7 @@ def timed(monkeypatch):
 
             def compute(self, first, count):
                 paid = min(count, skips_after or count) + (count / 100 if skips_after else 0)
-                spend(waking if count > 1 else 0)
+                spend(next(delays, 0) + (waking if count > 1 else 0))
                 spend(fixed + each * paid + (owed.pop() if count > 1 and owed else 0))
                 super().compute(first, count)
 
@@ -64,6 +65,11 @@ def test_a_slow_job_is_estimated_from_a_part_and_its_fixed_cost_is_not_scaled(ti
     assert result.estimated
     assert result.total_s == pytest.approx(fixed + 1_000_000 * each, rel=0.01)
     assert spent < 5 + 40 * fixed
+
+
+def test_a_delay_in_an_early_call_is_not_taken_for_a_fixed_cost(timed):
+    result, _ = timed(1000, each=0.04, delays=(0, 0.03))
+    assert result.total_s == pytest.approx(40)
 
 
 def test_a_job_that_skips_work_is_not_judged_by_its_dear_first_steps(timed):

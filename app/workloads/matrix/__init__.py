@@ -107,7 +107,8 @@ class Matrix(Workload[Problem]):
     def preferred(self, problem: Problem, device: Device) -> Implementation[Problem] | None:
         if device == "cpu":
             small = problem.operands["a"].size < 2 * SMALL
-            return self.implementation("numpy") if small else super().preferred(problem, device)
+            spread = self.implementation("all-cores")
+            return self.implementation("numpy") if small or spread.refusal(problem) else spread
         large = min(*problem.shape, problem.terms) >= WORTH_PACKING
         names = ("split-float16-hopper", "cublas") if large else ("cublas",)
         able = (each for each in map(self.implementation, names) if not each.refusal(problem))

@@ -53,6 +53,12 @@ def _prepare_all_cores(problem: Problem) -> Job:
     return _prepare(HOST, all_cores, problem)
 
 
+def _prepare_packed_panels(problem: Problem) -> Job:
+    from app.workloads.matrix import packed_panels
+
+    return BandJob(problem, HOST, numpy_algebra, packed_panels.product)
+
+
 def _unless_spread(problem: Problem) -> str | None:
     spread = problem.method.operation in (*PRODUCTS, "matrix-vector")
     return "For this operation, NumPy's BLAS already uses every core." if spread else None
@@ -112,6 +118,14 @@ IMPLEMENTATIONS = (
         _prepare_all_cores,
         _unless_spread,
         "app/workloads/matrix/all_cores.py",
+    ),
+    Implementation(
+        "packed-panels",
+        "cpu",
+        "What a BLAS does: blocks that fit the caches, and tiles that fit the vector registers.",
+        _prepare_packed_panels,
+        _unless_float32_product,
+        "app/workloads/matrix/packed_panels.py",
     ),
     _kernel(
         "per-element",
