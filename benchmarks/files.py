@@ -5,10 +5,12 @@
 Each figure is the best of several runs. pandas is given the options that the file needs.
 """
 
+import csv
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,34 +44,67 @@ def peak(work: Callable[[], object]) -> int:
     return size
 
 
-def frames(rows: int) -> dict[str, tuple[Any, dict[str, str]]]:
-    """By the kind of file: its content, and pandas's options for writing and reading it."""
+@dataclass(frozen=True)
+class Kind:
+    """A kind of file, with pandas's options for it."""
+
+    frame: Any
+    both: dict[str, Any] = field(default_factory=dict)
+    writing: dict[str, Any] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
+    above: str = ""
+    below: str = ""
+
+    def write(self, path: Path) -> None:
+        text = self.frame.to_csv(index=False, **self.both, **self.writing)
+        path.write_bytes((self.above + text + self.below).encode(self.both.get("encoding", "utf8")))
+
+
+def kinds(rows: int) -> Iterator[tuple[str, Kind]]:
     rng = np.random.default_rng(0)
     full = pd.DataFrame({"x": rng.normal(size=rows), "y": rng.normal(size=rows) * 1000})
     short = full.round(4).assign(count=rng.integers(0, 1000, rows))
+    towns = short.assign(town=rng.choice(["Bonn", "Köln", "Halle, Saale"], rows))
     stamps = pd.date_range("2024-01-01", periods=rows, freq="min")
-    return {
-        "17 digits": (full, {}),
-        "4 decimals": (short, {}),
-        "decimal commas": (short, {"sep": ";", "decimal": ","}),
-        "with gaps": (short.mask(rng.random(short.shape) < 0.01), {}),
-        "dates and text": (short.assign(time=stamps, tag=rng.choice(["north", "Köln"], rows)), {}),
-    }
+
+    def spelled(form: str, scale: float = 1) -> Any:
+        return short.assign(y=(full.y * scale).map(form.format))
+
+    yield "4 decimals", Kind(short)
+    yield "17 digits", Kind(full)
+    yield "20 columns", Kind(pd.DataFrame(rng.normal(size=(rows, 20)).round(3)).add_prefix("x"))
+    yield "gaps", Kind(short.mask(rng.random(short.shape) < 0.01))
+    yield "a few words among numbers", Kind(short.mask(rng.random(short.shape) < 1e-4, "error"))
+    yield "decimal commas", Kind(short, {"sep": ";", "decimal": ","})
+    yield "thousands separators", Kind(spelled("{:,.2f}", 1000), reading={"thousands": ","})
+    yield "units", Kind(spelled("{:.2f} kg"))
+    yield "percent signs", Kind(spelled("{:.1f}%", 0.01))
+    yield "spaces", Kind(short, writing={"sep": " "}, reading={"sep": r"\s+"})
+    yield "CRLF", Kind(short, writing={"lineterminator": "\r\n"})
+    yield "every cell quoted", Kind(towns, writing={"quoting": csv.QUOTE_ALL})
+    around = {"above": "Measurements of March\n\n", "below": "\nSource: own measurements\n"}
+    yield "a title and a footer", Kind(short, reading={"skiprows": 2, "nrows": rows}, **around)
+    yield "a few labels", Kind(towns)
+    yield "distinct ids", Kind(short.assign(id=[f"{n:08x}-u" for n in rng.permutation(rows)]))
+    yield "dates", Kind(short.assign(time=stamps), reading={"parse_dates": ["time"]})
+    yield "cp1252", Kind(towns, {"encoding": "cp1252"})
+    yield "UTF-16", Kind(towns, {"encoding": "utf-16", "sep": "\t"})
 
 
 def against_pandas(path: Path) -> None:
     print("| a million rows | ours | pandas.read_csv | ratio |\n|---|---|---|---|")
-    for kind, (frame, options) in frames(ROWS).items():
-        frame.to_csv(path, index=False, **options)
-        ours, peer = best(partial(read_table, path)), best(partial(pd.read_csv, path, **options))
-        print(f"| {kind} | {time_text(ours)} | {time_text(peer)} | {ours / peer:.2f} |", flush=True)
+    for name, kind in kinds(ROWS):
+        kind.write(path)
+        ours = best(partial(read_table, path))
+        peer = best(partial(pd.read_csv, path, **kind.both, **kind.reading))
+        print(f"| {name} | {time_text(ours)} | {time_text(peer)} | {ours / peer:.2f} |", flush=True)
 
 
 def growth(path: Path) -> None:
     print("\n| work | rows | time | peak memory |\n|---|---|---|---|")
     workload, saved = workloads.load("ransac"), path.with_suffix(experiment.SUFFIX)
     for rows in (ROWS // 10, ROWS):
-        frames(rows)["4 decimals"][0].to_csv(path, index=False)
+        next(kinds(rows))[1].write(path)
         table = read_table(path)
         setup = workload.preset().but(inputs={workload.slots[0].name: table})
         tabs = {workload.name: experiment.SavedTab(setup=setup)}

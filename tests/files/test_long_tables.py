@@ -42,6 +42,34 @@ def test_an_odd_line_in_the_middle_reads_as_in_a_short_file(
     assert in_blocks.rows >= 150
 
 
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("usual", ["{}.5 kg", '"€1,{:03}.25"', "2024-05-01 10:{:02}", "id-{}"])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *("", "NA", "oops", "# note", "---", " 7 kg ", "７ kg", "−€2", "1 May 2024", "ö" * 12),
+        *("x" * length for length in (7, 8, 23, 24, 31, 32, 39, 40, 47, 48, 55, 56, 400)),
+    ],
+)
+def test_an_odd_cell_among_words_reads_as_in_a_short_file(
+    table_of, small_blocks, monkeypatch, first, usual, odd
+):
+    cells = [usual.format(n % 60) for n in range(200)]
+    cells[120] = odd
+    rows = [f"{cell},{n}" if first else f"{n},{cell}" for n, cell in enumerate(cells)]
+    content = "\n".join(["a,b", *rows])
+    in_blocks = table_of(content)
+    monkeypatch.setattr(text, "SMALL_BYTES", 2**20)
+    assert summary(in_blocks) == summary(table_of(content))
+
+
+def test_ids_are_numbered_in_order_of_appearance(table_of, small_blocks):
+    ids = [f"u{n}" for n in np.random.default_rng(0).integers(0, 2000, 1500)]
+    column = table_of("x,id\n" + "".join(f"1,{each}\n" for each in ids)).column("id")
+    assert column.labels == tuple(dict.fromkeys(ids))
+    assert cells_of(column) == ids
+
+
 def test_a_clue_or_a_doubt_far_down_the_file_counts(table_of, small_blocks):
     counts = "x;y\n" + "1;980\n" * 200 + "2;1.234\n" * 200
     with pytest.raises(Unsettled, match="row 201"):

@@ -16,13 +16,14 @@ from app.core.packing import Array
 from app.files import arrays, limits, progress
 from app.files.tables import PASTED
 from app.files.tables.body import Body, listing
+from app.files.tables.cells import Cells
 from app.files.tables.columns import Draft, draft
 from app.files.tables.conventions import settle
 from app.files.tables.decoding import CODE_PAGES
 from app.files.tables.footer import ends_in_sums, subtotal_rows
 from app.files.tables.options import Findings, TableOptions
 from app.files.tables.text import read_text
-from app.files.tables.words import Cells, narrow, quoted
+from app.files.tables.words import narrow, quoted
 
 _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip archive, or an older Office file
 _NOTED_COLUMNS = 8
@@ -90,7 +91,7 @@ def _understood(body: Body, options: TableOptions, found: Findings) -> Read:
 
 
 def _is_empty(cells: Cells) -> bool:
-    return not cells.given and not (cells.words or "").strip("\0 ")
+    return not cells.given and not cells.joined().strip("\0 ")
 
 
 def _unique(titles: Sequence[str]) -> list[str]:

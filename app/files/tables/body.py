@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from app.core.errors import UserError
 from app.core.wording import counted
 from app.files import limits
+from app.files.tables.cells import Cells
 from app.files.tables.footer import footer_start
 from app.files.tables.options import Findings, TableOptions, Unsettled
 from app.files.tables.roles import VALUE, Layout, is_blank, pattern_of
-from app.files.tables.words import Cells, Row, quoted, spelled
+from app.files.tables.words import Row, quoted, spelled
 
 _LISTED = 5
 _SHOWN = 200  # rows and columns of the file as written, for a preview

@@ -16,16 +16,18 @@ import pandas as pd
 
 from app.core.host import cores
 from app.core.packing import Array
+from app.files.tables.cells import Cells
 from app.files.tables.lines import count_of, with_stamps_joined
 from app.files.tables.numbers import number_form
 from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
 from app.files.tables.roles import COMMENT_MARKS, Layout, is_marked
-from app.files.tables.words import BREAK, Cells, Row, shape_of
+from app.files.tables.words import BREAK, Row, shape_of
 
 _GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]
 _CODE = re.compile(r"0\d+|\d{16,}")  # an identifier that a float would change
 _NO_MARK = "\x01"  # as the decimal mark, it leaves all but whole numbers as words
 _THREADS = 8
+_WIDEST = 128  # bytes for a word, in a grid
 
 
 class BulkReader:
@@ -37,7 +39,8 @@ class BulkReader:
         self.decimal = (
             options.decimal or self.evident or ("point" if separator == "comma" else None)
         )
-        valued, used = set(layout.valued), set(layout.used)
+        self.valued = valued = set(layout.valued)
+        used = set(layout.used)
         self.numeric = [
             n
             for n, column in enumerate(columns)
@@ -54,11 +57,11 @@ class BulkReader:
             "low_memory": False,
             "keep_default_na": False,
             "na_values": _GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, _GAPS),
-            "dtype": {
-                n: "category" if n not in valued and _has_few_labels(column) else object
-                for n, column in enumerate(columns)
-                if n not in numeric
-            },
+        }
+        self.types = {
+            n: "category" if n not in valued and _has_few_labels(column) else _type_for(column)
+            for n, column in enumerate(columns)
+            if n not in numeric
         }
 
     def _plain(self, column: Sequence[str]) -> bool:
@@ -88,38 +91,52 @@ class BulkReader:
             for block, columns in waiting:
                 yield block, columns.result()
 
-    def _read(self, block: bytes) -> list[Cells] | None:
-        block = with_stamps_joined(block, self.separator)
+    def _columns(self, block: bytes, types: dict[int, str]) -> list[Cells] | None:
         try:
-            frame = pd.read_csv(io.BytesIO(block), skipinitialspace=b" " in block, **self.settings)
+            frame = pd.read_csv(
+                io.BytesIO(block), skipinitialspace=b" " in block, dtype=types or None,
+                **self.settings,
+            )  # fmt: skip
         except (ValueError, IndexError, OverflowError):
             return None
-        columns = [cells for _, series in frame.items() if (cells := _cells(series))]
-        if not frame.shape[1] == len(columns) == self.layout.width:
+        if frame.shape[1] != self.layout.width:
             return None
-        if self._may_hold_remarks(block, columns):
+        columns = []
+        for n, series in frame.items():
+            if series.dtype.kind != "S":
+                cells = _cells(series)
+            elif not (cells := _grid_cells(series.to_numpy(), joined=n not in self.valued)):
+                return self._columns(block, types | {n: "object"})
+            if not cells:
+                return None
+            columns.append(cells)
+        return columns
+
+    def _read(self, block: bytes) -> list[Cells] | None:
+        block = with_stamps_joined(block, self.separator)
+        columns = self._columns(block, self.types)
+        if not columns or self._may_hold_remarks(block, columns):
             return None
-        empty = _empty(columns[-1])
+        empty = columns[-1].empty()
         if not empty.any():
             return columns
         # pandas pads a short row, and takes a row of bare separators for one of missing values.
-        rows, width = len(frame), len(columns)
+        rows, width = len(empty), len(columns)
         held = len(block.split()) if self.layout.spaced else count_of(self.delimiter, block) + rows
         if held != rows * width:
             return None
-        if np.logical_and.reduce([empty, *map(_empty, columns[:-1])]).any():
-            bare = rb'(?m)^[%b \t\r"]*\n' % re.escape(self.delimiter)
-            if len(shorter := re.sub(bare, b"", block)) < len(block):
+        if np.logical_and.reduce([cells.empty() for cells in columns]).any():
+            bare = rb'\n[%b \t\r"]*+(?=\n)' % re.escape(self.delimiter)
+            if len(shorter := re.sub(bare, b"", b"\n" + block)[1:]) < len(block):
                 return None if b'"' in block else self._read(shorter)
         return columns
 
     def _may_hold_remarks(self, block: bytes, columns: Sequence[Cells]) -> bool:
         """Comments, the start of another table, or a stray quote that has swallowed rows."""
-        first = BREAK + (columns[0].words or "")
-        if any(mark[0] in first and BREAK + mark in first for mark in (*COMMENT_MARKS, "---")):
+        if any(map(columns[0].has_one_starting, (*COMMENT_MARKS, "---"))):
             return True
         stray = any(columns[n].words is not None for n in self.numeric)
-        if stray and re.search(rb"(?m)^[%b \t\r]*\n" % re.escape(self.delimiter), block):
+        if stray and re.search(rb"\n[%b \t\r]*+\n" % re.escape(self.delimiter), b"\n" + block):
             return True
         joined = b'"' in block and count_of(b"\n", block) > columns[0].rows
         return joined and not _quotes_close(block, self.delimiter)
@@ -135,6 +152,12 @@ def _quotes_close(block: bytes, separator: bytes) -> bool:
 def _has_few_labels(column: Sequence[str]) -> bool:
     labels = set(map(str.lower, column))
     return 2 * len(labels) < len(column) and not labels <= {"true", "false", ""}
+
+
+def _type_for(column: Sequence[str]) -> str:
+    """Bytes with room to spare, which pandas fills without making a string of each."""
+    width = max((len(cell.encode()) for cell in column), default=0) // 4 * 8 + 24
+    return f"S{width}" if width <= _WIDEST else "object"
 
 
 def _evident_decimal(columns: Sequence[Sequence[str]]) -> str | None:
@@ -166,11 +189,11 @@ def _cells(series: Any) -> Cells | None:
         return Cells(rows, words=BREAK.join(cells)) if set(map(type, cells)) == {str} else None
 
 
-def _empty(cells: Cells) -> Array:
-    if cells.numbers is not None:
-        gaps: Array = np.isnan(cells.numbers)
-        return gaps
-    words = cells.words or ""
-    if cells.codes is None and BREAK * 2 not in f"{BREAK}{words}{BREAK}":
-        return np.zeros(cells.rows, bool)
-    return cells.per_row(np.array([not word for word in words.split(BREAK)]), True)
+def _grid_cells(words: Array, *, joined: bool) -> Cells | None:
+    """None if a word may have been cut short."""
+    grid = np.ascontiguousarray(words).view(np.uint8).reshape(len(words), -1)
+    unused = (end for end in range(8, grid.shape[1] + 1, 8) if not grid[:, end - 1].any())
+    if not (width := next(unused, 0)):
+        return None
+    cells = Cells(len(words), words=words.astype(f"S{width}").view(np.uint8).reshape(-1, width))
+    return Cells(cells.rows, words=cells.joined()) if joined else cells

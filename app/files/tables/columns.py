@@ -11,29 +11,23 @@ from typing import Any
 import numpy as np
 
 from app.core.data import Column
+from app.core.host import spread
 from app.core.packing import Array
+from app.files.tables.cells import Cells
 from app.files.tables.dates import clock_form, date_form
 from app.files.tables.numbers import CURRENCIES, number_form
 from app.files.tables.options import DATE_ORDERS, DECIMALS
-from app.files.tables.words import (
-    BREAK,
-    NO_TEXT,
-    NO_VALUE,
-    Cells,
-    Parsed,
-    by_shape,
-    distinct,
-    shape_of,
-)
+from app.files.tables.words import BREAK, NO_TEXT, NO_VALUE, Parsed, distinct, shape_of
 
 _FORMS: dict[str, Callable[[str], Any]] = {
     "number": number_form,
     "date": date_form,
     "clock": clock_form,
 }
+_LEAST_STRETCHES = 3  # that are worth a core
 _GUARD = re.compile(r"(?<![^\0])'(?=[-=+@])")  # what an export puts before the likes of =1+1
 _GAP_SPELLINGS = {"NaN"} | {case(gap) for gap in NO_TEXT for case in (str, str.upper, str.title)}
-_SAMPLE = 400  # characters from each end of a stretch's words
+Groups = list[tuple[Array, Parsed]]  # of a stretch: the places and values of each shape
 
 
 @dataclass
@@ -59,7 +53,8 @@ class Draft:
 
     def settled(self, convention: str) -> Column:
         values = self.values[convention]
-        gaps = self.texts(np.flatnonzero(np.isnan(values)), words_only=True)
+        worded = any(cells.words is not None for cells in self.stretches)
+        gaps = self.texts(np.flatnonzero(np.isnan(values)), words_only=True) if worded else ()
         strays = {row: text for row, text in gaps if text.lower() not in NO_VALUE}
         if strays and len(strays) > max(
             np.count_nonzero(~np.isnan(v)) for v in self.values.values()
@@ -79,22 +74,25 @@ class Draft:
         parts = []
         for cells in self.stretches:
             if cells.numbers is None and cells.words is not None:
-                more = _labels(cells.words)
+                more = _labels(cells.joined())
             else:
                 more = _labels(BREAK.join(cells.texts(np.arange(cells.rows))))
             parts.append(cells.per_row(np.arange(len(words), len(words) + len(more)), -1))
             words += more
         labels, codes = distinct(words)
-        gaps = np.fromiter(map(_GAP_SPELLINGS.__contains__, labels), bool, len(labels))
-        numbers = np.where(gaps, np.nan, np.cumsum(~gaps) - 1)
+        gaps = _GAP_SPELLINGS.intersection(labels)
+        numbers = np.arange(len(labels), dtype=np.float64)
+        if gaps:
+            kept = ~np.fromiter(map(gaps.__contains__, labels), bool, len(labels))
+            numbers = np.where(kept, np.cumsum(kept) - 1, np.nan)
+            labels = list(compress(labels, kept.tobytes()))
         values = np.append(numbers[codes], np.nan)[np.concatenate(parts)]
-        named_gaps = any(compress(labels, gaps.tolist()))  # NA may be Namibia
         return Column(
             name=self.name,
             kind="text",
             values=values,
-            labels=tuple(compress(labels, (~gaps).tolist())),
-            written=self._written(np.isnan(values)) if named_gaps else None,
+            labels=tuple(labels),
+            written=self._written(np.isnan(values)) if any(gaps) else None,  # NA may be Namibia
         )
 
     def _written(self, chosen: Array) -> Array:
@@ -115,27 +113,36 @@ def draft(name: str, stretches: Sequence[Cells]) -> Draft:
     kind = _likely_kind(stretches)
     if kind == "text":
         return Draft(name, stretches)
-    parsed = [
-        [(places, form.parse(text)) for form, places, text in by_shape(cells.words, _FORMS[kind])]
-        if cells.words is not None
-        else []
-        for cells in stretches
-    ]
+
+    def parse(start: int, stop: int) -> list[Groups]:
+        return [
+            [(places, form.parse(text)) for form, places, text in cells.by_shape(_FORMS[kind])]
+            for cells in stretches[start:stop]
+        ]
+
+    parsed = list(chain.from_iterable(spread(parse, len(stretches), _LEAST_STRETCHES)))
     unit, fitting = _unit(stretches, parsed)
     parsed = [[group for group in groups if group[1].unit in fitting] for groups in parsed]
     every = [each for groups in parsed for _, each in groups]
     first, *others = DECIMALS if kind == "number" else DATE_ORDERS
 
+    starts = np.cumsum([0, *(cells.rows for cells in stretches)])
+
     def under(convention: str) -> Array:
-        parts = []
-        for cells, groups in zip(stretches, parsed, strict=True):
-            given = cells.numbers if kind == "number" else None
-            if groups or given is None:
-                found = [(places, each.values.get(convention, np.nan)) for places, each in groups]
-                read = _spread(cells, found, np.nan)
-                given = read if given is None else np.where(np.isnan(given), read, given)
-            parts.append(given)
-        return np.concatenate(parts)
+        values = np.empty(starts[-1])
+
+        def fill(start: int, stop: int) -> None:
+            for n in range(start, stop):
+                cells, groups = stretches[n], parsed[n]
+                given = cells.numbers if kind == "number" else None
+                if groups or given is None:
+                    found = [(at, each.values.get(convention, np.nan)) for at, each in groups]
+                    read = _per_row(cells, found, np.nan)
+                    given = read if given is None else np.where(np.isnan(given), read, given)
+                values[starts[n] : starts[n + 1]] = given
+
+        spread(fill, len(stretches), _LEAST_STRETCHES)
+        return values
 
     values = {first: under(first)}
     for other in others:
@@ -144,22 +151,20 @@ def draft(name: str, stretches: Sequence[Cells]) -> Draft:
     verbatim = None
     if any(np.any(each.verbatim) for each in every):
         marks = ([(places, each.verbatim) for places, each in groups] for groups in parsed)
-        verbatim = np.concatenate(list(map(_spread, stretches, marks, repeat(False))))
+        verbatim = np.concatenate(list(map(_per_row, stretches, marks, repeat(False))))
     return Draft(name, stretches, kind, values, unit, verbatim)
 
 
-def _spread(cells: Cells, groups: Sequence[tuple[Array, Any]], otherwise: Any) -> Array:
+def _per_row(cells: Cells, groups: Sequence[tuple[Array, Any]], otherwise: Any) -> Array:
     """A value for each row, from values for some of the words."""
-    count = cells.rows if cells.codes is None else (cells.words or "").count(BREAK) + 1
+    count = cells.rows if cells.codes is None else cells.joined().count(BREAK) + 1
     per_word = np.full(count, otherwise)
     for places, values in groups:
         per_word[places] = values
     return cells.per_row(per_word, otherwise)
 
 
-def _unit(
-    stretches: Sequence[Cells], parsed: Sequence[Sequence[tuple[Array, Parsed]]]
-) -> tuple[str, set[str]]:
+def _unit(stretches: Sequence[Cells], parsed: Sequence[Groups]) -> tuple[str, set[str]]:
     """The column's unit, and those that its cells may carry. "5 g" among kilograms is a stray."""
     units: Counter[str] = Counter({"": sum(cells.given for cells in stretches)})
     for places, each in chain.from_iterable(parsed):
@@ -178,19 +183,10 @@ def _likely_kind(stretches: Sequence[Cells]) -> str:
         votes["number"] += cells.given
         if cells.words is None:
             continue
-        words = (
-            cells.words.split(BREAK) if len(cells.words) < 20 * _SAMPLE else _sample(cells.words)
-        )
+        words = cells.sample()
         for shape, count in Counter(shape_of(BREAK.join(words)).split(BREAK)).items():
             if shape.strip().lower() not in NO_VALUE:
                 kind = next((kind for kind, form in _FORMS.items() if form(shape)), "text")
                 votes[kind] += count * cells.rows // len(words)
     kind = max(_FORMS, key=votes.__getitem__)
     return kind if 2 * votes[kind] >= votes["text"] else "text"
-
-
-def _sample(joined: str) -> list[str]:
-    """Words from places spread over `joined`."""
-    starts = range(0, len(joined), len(joined) // 10)
-    words = [word for at in starts for word in joined[at : at + _SAMPLE].split(BREAK)[1:-1]]
-    return words or [joined[:_SAMPLE]]

@@ -4,6 +4,8 @@ import codecs
 import re
 from itertools import islice
 
+import numpy as np
+
 from app.core.errors import UserError
 from app.files.tables.options import Findings, TableOptions, Unsettled
 
@@ -12,6 +14,7 @@ CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _DOCUMENT = re.compile(rb'(?i)\s*(\[?\s*\{\s*"|\[\s*\[|<(\?xml|!doctype|html|table)|%PDF-)')
 _SAMPLE_BYTES = 4096
+_PIECE_BYTES = 2**17
 
 
 def as_utf8(content: bytes, name: str, options: TableOptions, found: Findings) -> bytes:
@@ -64,7 +67,11 @@ def is_plain(block: bytes) -> bool:
 
 
 def _has_lone_return(content: bytes) -> bool:
-    return b"\r" in content and re.search(rb"\r[^\n]", content) is not None
+    if b"\r" not in content:
+        return False
+    text = np.frombuffer(content, np.uint8)
+    pieces = (text[start : start + _PIECE_BYTES + 1] for start in range(0, len(text), _PIECE_BYTES))
+    return any(((piece[:-1] == ord("\r")) & (piece[1:] != ord("\n"))).any() for piece in pieces)
 
 
 def _is_foreign(content: bytes) -> bool:

@@ -76,6 +76,7 @@ def ends_in_sums(columns: Sequence[Column]) -> bool:
     with np.errstate(all="ignore"):
         return all(
             np.count_nonzero(values[:1000] > 0) > 4
+            and abs(values[-1]) > np.nanmax(values[:-1][:1000])  # spares most tables the sum
             and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-9, atol=0)
             and abs(values[-1]) > np.nanmax(values[:-1])
             for values in sums

@@ -37,7 +37,11 @@ def _line(stream: IO[bytes], name: str) -> bytes:
 
 def next_block(stream: IO[bytes], size: int, name: str) -> bytes:
     """At least `size` bytes, up to a line end that is not inside quotes."""
-    block = stream.read(size - 1) + _line(stream, name)
+    start = stream.tell()
+    stream.seek(start + size - 1)
+    size += len(_line(stream, name)) - 1
+    stream.seek(start)
+    block = stream.read(size)
     if b'"' not in block or count_of(b'"', block) % 2 == 0:
         return block
     end, rest = stream.tell(), bytearray()

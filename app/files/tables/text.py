@@ -17,7 +17,7 @@ SMALL_BYTES = 2**20  # up to here, reading in Python is quicker than importing p
 HEAD_LINES = 200
 TAIL_LINES = 60
 BLOCK_BYTES = 3 * 2**19
-_BLOCK_COLUMNS, _MOST_BLOCKS = 50, 20
+_BLOCK_COLUMNS, _MOST_BLOCKS = 10, 20
 _ENOUGH_ROWS = 20
 _MEMORY_PER_BYTE = 3  # to decode a file whole
 

@@ -1,17 +1,14 @@
 """Cells as written. Cells that differ only in their digits share a shape, and are read together."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from itertools import compress
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.packing import Array
 
-Form = TypeVar("Form")
 Row = Sequence[str | float]  # only a spreadsheet's cells are floats
 
 BREAK = "\0"  # between joined words; no cell holds it
@@ -56,39 +53,31 @@ def quoted(text: str) -> str:
     return f'"{text[:39]}…"' if len(text) > 40 else f'"{text}"'
 
 
-def distinct(words: Sequence[str]) -> tuple[list[str], Array]:
+def distinct(words: list[str]) -> tuple[list[str], Array]:
     """The different words in order of appearance, and each word's index among them."""
+    hashes = _gathered(map(hash, words), len(words))
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not repeated.size:
+        return words, np.arange(len(words))
+    # A dictionary of a million words is slow, so it gets only those that may occur twice.
+    may_repeat = np.zeros(4 * len(words), bool)
+    may_repeat[repeated % len(may_repeat)] = True
+    doubtful = may_repeat[hashes % len(may_repeat)]
     firsts: dict[str, int] = {}
-    first_places = np.empty(len(words), np.int64)
-    for start in range(0, len(words), _STEP_WORDS):  # in steps, so that other threads get a turn
-        some = words[start : start + _STEP_WORDS]
-        found = map(firsts.setdefault, some, range(start, len(words)))
-        first_places[start : start + len(some)] = np.fromiter(found, np.int64, len(some))
-    is_new = first_places == np.arange(len(words))
-    return list(firsts), (np.cumsum(is_new) - 1)[first_places]
+    places = np.arange(len(words))
+    found = map(firsts.setdefault, compress(words, doubtful.tobytes()), places[doubtful].data)
+    first_places = places.copy()
+    first_places[doubtful] = _gathered(found, np.count_nonzero(doubtful))
+    is_new = first_places == places
+    return list(compress(words, is_new.tobytes())), (np.cumsum(is_new) - 1)[first_places]
 
 
-def by_shape(
-    joined: str, form_of: Callable[[str], Form | None]
-) -> Iterator[tuple[Form, Array, Array]]:
-    """For each shape with a form: that form, its words' places, and their bytes, one to a row."""
-    joined = narrow(joined) + BREAK
-    text = np.frombuffer(joined.encode("ascii", "replace"), np.uint8)  # a byte per character
-    shapes = shape_of(joined)
-    first = shapes[: shapes.index(BREAK) + 1]
-    count = len(shapes) // len(first)
-    if shapes == first * count:
-        if form := form_of(first[:-1]):
-            yield form, np.arange(count), text.reshape(count, -1)[:, :-1]
-        return
-    kinds, codes = distinct(shapes.split(BREAK)[:-1])
-    ends = np.flatnonzero(text == 0)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(kinds))), kind="stable")
-    bounds = np.searchsorted(codes[order], np.arange(len(kinds) + 1))
-    for code, shape in enumerate(kinds):
-        if form := form_of(shape):
-            places = order[bounds[code] : bounds[code + 1]]
-            yield form, places, sliding_window_view(text, len(shape))[ends[places] - len(shape)]
+def _gathered(numbers: Iterator[int], count: int) -> Array:
+    """In steps, so that other threads get a turn."""
+    sizes = (min(_STEP_WORDS, count - start) for start in range(0, count, _STEP_WORDS))
+    steps = [np.fromiter(numbers, np.int64, size) for size in sizes]
+    return np.concatenate(steps) if steps else np.empty(0, np.int64)
 
 
 def whole_numbers(text: Array, places: Iterable[int]) -> Array:
@@ -98,59 +87,6 @@ def whole_numbers(text: Array, places: Iterable[int]) -> Array:
         value *= 10
         value += text[:, place] - ord("0")
     return value
-
-
-@dataclass(frozen=True)
-class Cells:
-    """A stretch of one column. Its words are joined, which takes a tenth of the memory."""
-
-    rows: int
-    numbers: Array | None = None  # the cells that came as numbers, and NaN for the others
-    words: str | None = None
-    codes: Array | None = None  # each row's word, or -1; None if there is one word per row
-
-    @classmethod
-    def of(cls, cells: Row) -> "Cells":
-        types = set(map(type, cells))
-        if str not in types:
-            return cls(len(cells), np.array(cells, np.float64))
-        words = BREAK.join(cell if isinstance(cell, str) else "" for cell in cells)
-        if len(types) == 1:
-            return cls(len(cells), words=words)
-        numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
-        return cls(len(cells), numbers, words)
-
-    @cached_property
-    def given(self) -> int:
-        """How many cells came as numbers."""
-        return (
-            0 if self.numbers is None else self.rows - int(np.count_nonzero(np.isnan(self.numbers)))
-        )
-
-    def as_numbers(self, mark: str) -> "Cells":
-        """These cells as floats, if each is a plain number with this decimal mark."""
-        plain = rf"-?(?:0|[1-9][0-9]{{0,14}})(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?"
-        if self.numbers is not None or not re.fullmatch(f"(?:{plain}\0)*+", f"{self.words}\0"):
-            return self
-        words = str(self.words).replace(mark, ".").split(BREAK)
-        return Cells(self.rows, np.fromiter(map(float, words), np.float64, self.rows))
-
-    def per_row(self, per_word: Array, otherwise: Any) -> Array:
-        return per_word if self.codes is None else np.append(per_word, otherwise)[self.codes]
-
-    def texts(self, rows: Array) -> list[str]:
-        """These rows as written, without the spaces around them."""
-        words = [*(self.words or "").split(BREAK), ""]
-        if self.words is None:
-            texts = [""] * len(rows)
-        else:
-            places = rows if self.codes is None else self.codes[rows]
-            texts = [words[place].strip() for place in places.tolist()]
-        if self.numbers is not None:
-            numbers = self.numbers[rows]
-            for place in np.flatnonzero(~np.isnan(numbers)).tolist():
-                texts[place] = spelled(float(numbers[place]))
-        return texts
 
 
 @dataclass(frozen=True)
