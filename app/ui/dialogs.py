@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from app.ui import theme
 from app.ui.keeping import preferences
+from app.ui.labels import tip
 from app.ui.pictures import SCREEN_DPI
 
 PIXELS_PER_CM = SCREEN_DPI / 2.54
@@ -63,7 +64,7 @@ def ask_to_save(
 class PictureDialog(QDialog):
     """The size of an exported picture. Its type stays at the window's size, about 9 points."""
 
-    def __init__(self, parent: QWidget, can_whiten: bool) -> None:
+    def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Save picture")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -71,7 +72,11 @@ class PictureDialog(QDialog):
         self.down = QDoubleSpinBox(suffix=" cm", decimals=1, minimum=4, maximum=40, value=10)
         self.dpi = QSpinBox(suffix=" dpi", minimum=72, maximum=600, value=300)
         self.white = QCheckBox("on white, for print")
-        self.white.setChecked(can_whiten)
+        self.white.setChecked(True)
+        tip(self.across, "The picture's width on paper.", "width")
+        tip(self.down, "The picture's height on paper.", "height")
+        tip(self.dpi, "Dots per inch. An SVG needs none.", "resolution")
+        tip(self.white, "Use the light colours, though the window is dark.")
         buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel
         )
@@ -83,7 +88,7 @@ class PictureDialog(QDialog):
         form.addRow("&Resolution of a PNG", self.dpi)
         form.addRow(self.white)
         form.addRow(buttons)
-        self.white.setVisible(can_whiten and theme.current().dark)
+        self.white.setVisible(theme.current().dark)
 
     def picture_size(self) -> QSize:
         return QSize(*(round(side.value() * PIXELS_PER_CM) for side in (self.across, self.down)))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.cli.spelling import command_line
 from app.core.errors import SHOWN_ERRORS, UserError, explain
@@ -19,6 +19,8 @@ from app.ui.dialogs import PictureDialog, ask_to_save
 from app.ui.pictures import image_of, save_picture
 from app.ui.plot import Plot
 from app.ui.tab import Tab
+from app.ui.timing.bars import Bars
+from app.ui.timing.figure_plot import FigurePlot
 
 Say = Callable[[str], None]
 CLIPBOARD_DPI = 192
@@ -62,7 +64,7 @@ def save_animation(tab: Tab, say: Say) -> None:
 
 
 def export_picture(tab: Tab, plot: Plot, say: Say) -> None:
-    dialog = PictureDialog(tab, can_whiten=tab.view.isAncestorOf(plot))
+    dialog = PictureDialog(tab)
 
     def write(size: QSize, dpi: int, white: bool, path: Path) -> None:
         with _on_white(tab, plot, white) as subject:
@@ -79,18 +81,23 @@ def export_picture(tab: Tab, plot: Plot, say: Say) -> None:
 
 @contextmanager
 def _on_white(tab: Tab, plot: Plot, wanted: bool) -> Iterator[Plot]:
-    """The same picture in a light twin of the tab's view."""
+    """A light twin of the picture. A view's pictures are built only with their whole view."""
     if not (wanted and theme.current().dark and tab.player.frame):
         yield plot
         return
+    whole: QWidget
+    twin: Plot
     with theme.using(theme.LIGHT):
-        view = type(tab.view)()
-        view.draw(tab.player.frame.snapshot)
-        twin = next((each for each in view.findChildren(Plot) if each.title == plot.title), plot)
+        if isinstance(plot, Bars | FigurePlot):
+            whole = twin = plot.twin()
+        else:
+            whole = view = type(tab.view)()
+            view.draw(tab.player.frame.snapshot)
+            twin = next((p for p in view.findChildren(Plot) if p.title == plot.title), plot)
         if plot.user_zoomed:
             twin.box.setRange(plot.box.viewRect(), padding=0)
         yield twin
-    view.deleteLater()
+    whole.deleteLater()
 
 
 def copy_picture(plot: Plot, say: Say) -> None:

@@ -28,6 +28,14 @@ from app.ui.labels import Line, label, tip
 NOTCHES = 250
 
 
+def flat_button(text: str, help: str, name: str = "", *, checkable: bool = False) -> QPushButton:
+    button = QPushButton(text)
+    button.setProperty("role", "flat")
+    button.setCheckable(checkable)
+    tip(button, help, name)
+    return button
+
+
 class Slider(QSlider):
     """The wheel moves it only once it has the focus, so that scrolling a form changes nothing."""
 
@@ -109,6 +117,12 @@ class Field(QWidget):
     def set_columns(self, names: tuple[str, ...]) -> None:
         """The columns of the user's table."""
 
+    def _auto_button(self) -> QPushButton:
+        name = f"{self.control.label}: automatic"
+        button = flat_button(AUTO, "Let Kernelscope work this out.", name)
+        button.clicked.connect(lambda: self.edited.emit(None))
+        return button
+
 
 class NumberField(Field):
     def __init__(self, control: Control) -> None:
@@ -117,9 +131,7 @@ class NumberField(Field):
         self._shown: Any = ()
         self.slider, self.box = Slider(), Box(alignment=Qt.AlignmentFlag.AlignRight)
         self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("auto 0.000000"))
-        self.auto = QPushButton(AUTO)
-        self.auto.setProperty("role", "flat")
-        tip(self.auto, "Let Kernelscope work this value out.", f"{control.label}: automatic")
+        self.auto = self._auto_button()
         limits = f"From {spell(control.low)} to {spell(control.high)}."
         for widget in (self.slider, self.box):
             tip(widget, f"{control.help} {limits}", control.label)
@@ -129,7 +141,6 @@ class NumberField(Field):
         self.rows.addWidget(self.slider)
         self.slider.valueChanged.connect(self._slid)
         self.box.editingFinished.connect(self._typed)
-        self.auto.clicked.connect(lambda: self.edited.emit(None))
 
     def _slid(self, index: int) -> None:
         self.edited.emit(spell(self._stops[index]))
@@ -247,14 +258,12 @@ class ColumnsField(Field):
         self.list.setUniformItemSizes(True)
         self.list.setFixedHeight(7 * self.fontMetrics().height())
         tip(self.list, control.help, control.label)
-        self.auto = QPushButton(AUTO)
-        self.auto.setProperty("role", "flat")
+        self.auto = self._auto_button()
         self.row.addWidget(label(control.label), 1)
         self.row.addWidget(self.auto)
         self.rows.addWidget(self.list)
         self._columns: tuple[str, ...] = ()
         self.list.itemChanged.connect(self._ticked)
-        self.auto.clicked.connect(lambda: self.edited.emit(None))
 
     def _items(self) -> list[QListWidgetItem]:
         return [self.list.item(row) for row in range(self.list.count())]

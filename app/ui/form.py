@@ -7,26 +7,19 @@ from app.core.data import Table
 from app.core.settings import Values, controls
 from app.core.workload import Slot
 from app.ui.draft import Draft
-from app.ui.fields import Field, Picker, field_for
+from app.ui.fields import Field, Picker, field_for, flat_button
 from app.ui.labels import Line, label, tip
 
 MOST_SHOWN = 8  # the other controls fold under More
-
-
-def _flat_button(text: str, help: str) -> QPushButton:
-    button = QPushButton(text)
-    button.setProperty("role", "flat")
-    tip(button, help)
-    return button
 
 
 class _FileRow(QWidget):
     def __init__(self, slot: Slot) -> None:
         super().__init__()
         self.name = Line()
-        self.choose = _flat_button("open…", f"Read {slot.label} from a file.")
-        self.review = _flat_button("review…", "See how the table was read, and change that.")
-        self.remove = _flat_button("close", "Go back to made-up data.")
+        self.choose = flat_button("open…", f"Read {slot.label} from a file.")
+        self.review = flat_button("review…", "See how the table was read, and change that.")
+        self.remove = flat_button("close", "Go back to made-up data.")
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.name, 1)
@@ -42,6 +35,7 @@ class Form(QWidget):
         super().__init__()
         self._draft, workload = draft, draft.workload
         self._resolved: Values = {}
+        self._guided = False
         self.presets, self.about = Picker(), label(role="muted", wrap=True)
         self.presets.addItems(list(workload.presets))
         tip(self.presets, "A ready-made example.", "preset")
@@ -49,8 +43,7 @@ class Form(QWidget):
         self.open = QPushButton("Open data…")
         tip(self.open, "Use your own file. You can also drop it on the window.")
         self.open.clicked.connect(lambda: self.open_requested.emit(workload.slots[0].name))
-        self.more = _flat_button("", "Show or fold the other settings.")
-        self.more.setCheckable(True)
+        self.more = flat_button("", "Show or fold the other settings.", checkable=True)
         self.more.toggled.connect(self.refresh)
 
         column, top = QVBoxLayout(self), QHBoxLayout()
@@ -84,6 +77,11 @@ class Form(QWidget):
         row.remove.clicked.connect(lambda: self._draft.set_input(slot.name, None))
         return row
 
+    def set_guided(self, guided: bool) -> None:
+        """A lesson's settings are not those that a preset's text describes."""
+        self._guided = guided
+        self.refresh()
+
     def set_resolved(self, resolved: Values) -> None:
         if resolved != self._resolved:
             self._resolved = resolved
@@ -113,8 +111,8 @@ class Form(QWidget):
         workload, name = self._draft.workload, ""
         if values is not None:
             nearest, differences = workload.nearest_preset(values)
-            self.about.setText(workload.presets[nearest].about)
-            self.presets.setPlaceholderText(f"{nearest}, changed")
+            self.about.setText("" if self._guided else workload.presets[nearest].about)
+            self.presets.setPlaceholderText("experiment" if self._guided else f"{nearest}, changed")
             name = "" if differences else nearest
         else:
             inputs = self._draft.setup.inputs.values()

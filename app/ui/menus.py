@@ -41,7 +41,7 @@ class Menus(QObject):
         measuring.setChecked(window.timing)
         self._fill_view(bar.addMenu("&View"))
         help = bar.addMenu("&Help")
-        self._add(help, "&What am I looking at?", lambda: window.tab.pages.setCurrentIndex(1), "F1")
+        self._add(help, "&What am I looking at?", self._open_guide, "F1")
         self._add(help, "&About Kernelscope", self._about)
 
     def _add(
@@ -156,7 +156,11 @@ class Menus(QObject):
         self._window.documents.take(QApplication.clipboard().mimeData())
 
     def _enlarge(self) -> None:
-        self._window.tab.enlarge(self._window.tab.chosen_picture())
+        self._window.enlarge(self._window.tab.chosen_picture())
+
+    def _open_guide(self) -> None:
+        self._window.enlarge(None)
+        self._window.tab.open_guide()
 
     def _toggle_full_screen(self) -> None:
         self._window.setWindowState(self._window.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -15,15 +15,17 @@ from PySide6.QtWidgets import (
 
 from app.core.lessons import UNMEASURED, Lesson
 from app.core.run import Viewport
+from app.core.setup import Setup
 from app.ui.draft import Draft
 from app.ui.fields import Scroller
 from app.ui.form import Form
-from app.ui.guide import Guide
-from app.ui.labels import label
+from app.ui.guide import Guide, Notice
+from app.ui.labels import label, tip
 from app.ui.plot import Plot
 from app.ui.stage import Frame
 from app.ui.strip import Strip
 from app.ui.timing.lab import Lab
+from app.ui.timing.notebook import same_problem
 from app.ui.timing.panel import TimingPanel
 from app.ui.transport import Transport
 from app.ui.view import GAP, View
@@ -51,7 +53,7 @@ class Tab(QWidget):
     def __init__(self, draft: Draft, parent: QWidget) -> None:
         super().__init__(parent)
         self.draft, self.player = draft, draft.player
-        self._lesson: Lesson | None = None
+        self._lesson: tuple[Lesson, Setup] | None = None
         self._enlarged: tuple[Plot, QWidget] | None = None  # and what keeps its place
         self._roomy, self._using = False, ""
         self._side, self._main = QWidget(), QVBoxLayout()
@@ -68,10 +70,12 @@ class Tab(QWidget):
         """
         draft, name = self.draft, self.draft.workload.name
         self.pages, self.no_gpu = QTabWidget(), label(role="muted", wrap=True)
+        self.notice = Notice()
         self._side.setFixedWidth(SIDE_WIDTH * self.fontMetrics().horizontalAdvance("0"))
         side = QVBoxLayout(self._side)
         side.setContentsMargins(0, 0, 0, 0)
         side.addWidget(self.pages, 1)
+        side.addWidget(self.notice)
         side.addWidget(self.no_gpu)
         self.no_gpu.setContentsMargins(10, 0, 10, 0)
         self.form, self.guide = Form(draft), Guide(name)
@@ -79,12 +83,14 @@ class Tab(QWidget):
         for page, title in ((self.form, "Settings"), (self.guide, "Guide")):
             self.pages.addTab(area := Scroller(), title)
             area.setWidget(page)
+        what = "The settings, or a guide to this tab with experiments to try (F1)."
+        tip(self.pages.tabBar(), what, "settings or guide")
         yield
-        self.transport, self.error, self.notice = Transport(draft), Strip("error"), Strip("card")
+        self.transport, self.error = Transport(draft), Strip("error")
         self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
         self._main.setSpacing(GAP)
-        for widget in (self.transport, self.error, self.notice):
-            self._main.addWidget(widget)
+        self._main.addWidget(self.transport)
+        self._main.addWidget(self.error)
         self._main.addWidget(self.split, 1)
         yield
         self.view = view_type(name)()
@@ -132,7 +138,8 @@ class Tab(QWidget):
 
     def set_no_gpu(self, reason: str) -> None:
         self.no_gpu.setText(reason and f"{reason} Everything runs on the CPU meanwhile.")
-        self.no_gpu.setVisible(bool(reason))
+        self.no_gpu.setVisible(bool(reason) and self._lesson is None)
+        self.panel.set_no_gpu(bool(reason))
 
     def retire(self) -> None:
         """Leave the run to another tab."""
@@ -152,6 +159,8 @@ class Tab(QWidget):
 
     def _show_draft(self) -> None:
         self.error.set_text(self.draft.error)
+        if self._lesson and self.draft.setup.inputs:  # a lesson is not about the user's data
+            self._end_lesson()
 
     def _viewport(self) -> Viewport:
         seen = self.view.viewport()
@@ -165,44 +174,70 @@ class Tab(QWidget):
     def _give_room(self, roomy: bool) -> None:
         self._roomy, whole = roomy, self.split.height()
         least = min(PANEL_LINES * self.fontMetrics().height(), whole // 3)
-        most = int((0.54 if roomy else 0.35) * whole)
+        most = int((0.52 if roomy else 0.35) * whole)
         panel = max(least, min(self.panel.height_wanted(), most))
         self.split.setSizes([whole - panel - GAP, panel])
         self.player.refresh()
 
+    def open_guide(self) -> None:
+        self.pages.setCurrentIndex(1)
+        self.pages.tabBar().setFocus()
+
     def begin_lesson(self, lesson: Lesson) -> None:
-        draft, self._lesson = self.draft, lesson
+        draft, setup = self.draft, lesson.setup(self.draft.workload)
+        self._lesson = lesson, setup
         on_gpu = lesson.using and draft.workload.implementation(lesson.using).device == "gpu"
         draft.using = None if on_gpu and self.no_gpu.text() else lesson.using
-        setup = lesson.setup(draft.workload)
         draft.play(setup)
         self.pages.setCurrentIndex(0)
+        self.form.presets.setFocus()
         self.panel.set_setup(setup)
+        names = (each.name for each in draft.workload.implementations)
+        self.panel.pin([name for name in names if f"[{name}]" in lesson.notice])
         if lesson.sweep:
             self.panel.start_sweep(lesson.sweep)
         else:
             self.panel.open_page("Bars")
+        self.form.set_guided(True)
+        self.no_gpu.hide()
         self._show_lesson()
 
     def _show_lesson(self) -> None:
-        if lesson := self._lesson:
-            text = lesson.text(self.panel.measurements())
-            recordings = (each for each in self.panel.notes.recordings() if each.machine.gpu)
-            if UNMEASURED in text and (recording := next(recordings, None)):
-                text = f"{lesson.text(recording.results)} (As recorded on {recording.machine.gpu}.)"
-            self.notice.set_text(f"{lesson.question}\n{text}")
+        """Its figures are of its own settings, so they stay once the user has moved on."""
+        if not (self._lesson and same_problem(self._lesson[1], self.panel.notes.setup)):
+            return
+        lesson, notes = self._lesson[0], self.panel.notes
+        text = lesson.text(notes.results())
+        recording = next((each for each in notes.recordings() if each.machine.gpu), None)
+        if UNMEASURED in text and recording:
+            text = f"{lesson.text(recording.results)} (As recorded on {recording.machine.gpu}.)"
+        elif self.panel.schedule.active and "rest" not in notes.finished:
+            text = text.replace(UNMEASURED, "(measuring…)")
+        self.notice.show_lesson(lesson.question, text)
 
     def _end_lesson(self) -> None:
         self._lesson = None
         self.notice.hide()
+        self.panel.pin(())
+        self.form.set_guided(False)
+        self.no_gpu.setVisible(bool(self.no_gpu.text()))
 
     def pictures(self) -> list[Plot]:
         return [plot for plot in self.findChildren(Plot) if plot.isVisible()]
 
+    @property
+    def enlarged(self) -> Plot | None:
+        return self._enlarged[0] if self._enlarged else None
+
+    def picture_titled(self, title: str) -> Plot | None:
+        """Or else the first. It need not show yet."""
+        plots = [plot for plot in self.findChildren(Plot) if plot.isVisibleTo(self)]
+        return min(plots, key=lambda plot: plot.title != title, default=None)
+
     def chosen_picture(self) -> Plot | None:
         """The one that fills the window or has the focus, or else the view's largest."""
-        if self._enlarged:
-            return self._enlarged[0]
+        if self.enlarged:
+            return self.enlarged
         if isinstance(focused := self.window().focusWidget(), Plot) and focused.isVisible():
             return focused
         shown = (plot for plot in self.pictures() if not self.panel.isAncestorOf(plot))

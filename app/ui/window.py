@@ -1,6 +1,7 @@
 """The main window: a tab for each workload, each built when it is first shown."""
 
 import importlib
+from bisect import bisect_left
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -32,8 +33,9 @@ from app.ui import theme
 from app.ui.documents import Documents
 from app.ui.draft import Draft
 from app.ui.keeping import preferences
-from app.ui.labels import Line, label
+from app.ui.labels import Line, label, tip
 from app.ui.menus import Menus
+from app.ui.plot import Plot
 from app.ui.tab import Tab, view_type
 from app.ui.timing.lab import Lab
 from gpu import runtime
@@ -44,12 +46,8 @@ LEAST_WIDTH = 1040  # of a tab, in pixels, at the normal size of type
 TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 
 
-LATE_MODULES = (
-    "table_dialog",
-    "timing.code_page",
-    "timing.sweep_page",
-    "timing.why_page",
-)  # slow to import
+# Modules that are slow to import, and are needed only later.
+LATE_MODULES = ("table_dialog", "timing.code_page", "timing.sweep_page", "timing.why_page")
 
 
 def _load(name: str) -> None:
@@ -80,6 +78,7 @@ class Window(QMainWindow):
         self.type_scale: float = saved.value("type_scale", 1.0, float)
         self._base_font = QApplication.font()
         self._no_gpu = ""
+        self._filling: str | None = None  # the title of the picture that fills the window
         self._apply_look()
         self._lay_out()
         self.documents = Documents(self)
@@ -95,8 +94,7 @@ class Window(QMainWindow):
         self._loaded.connect(self._build_on, Qt.ConnectionType.QueuedConnection)
         self._probed.connect(self._show_machine, Qt.ConnectionType.QueuedConnection)
         self.bar.setCurrentIndex(NAMES.index(first))
-        self.bar.currentChanged.connect(self._said.stop)
-        self.bar.currentChanged.connect(self._switch)
+        self.bar.currentChanged.connect(self._tab_picked)
         once = Qt.ConnectionType.SingleShotConnection
         self.tab.player.drawn.connect(lambda _: self._loader.submit(self._look_around), once)
 
@@ -111,7 +109,7 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        self.bar.setAccessibleName("workloads")
+        tip(self.bar, f"Choose a job to watch and time (Ctrl+1 to Ctrl+{len(NAMES)}).", "workloads")
         for title in workloads.TITLES.values():
             self.bar.addTab(title)
         self.purpose, self.machine = Line(role="muted"), label(role="heading")
@@ -185,6 +183,8 @@ class Window(QMainWindow):
         self.documents.attach(tab)
         if name in self._parked:
             tab.panel.restore(self._parked.pop(name))
+        if name == self.name and self._filling is not None:
+            tab.enlarge(tab.picture_titled(self._filling))
         self._stack.addWidget(tab)
         if name == self.name:
             self._switch()
@@ -201,7 +201,17 @@ class Window(QMainWindow):
         if self.name in self.drafts and not self._said.isActive():
             self.purpose.setText(self.drafts[self.name].workload.purpose)
 
+    def _tab_picked(self) -> None:
+        self._said.stop()
+        self._filling = None
+        for tab in self.tabs.values():
+            tab.enlarge(None)
+        self._switch()
+
     def _switch(self) -> None:
+        if self._scale != self._fitting_scale():
+            self.set_look(self.colours, self.type_scale)
+            return
         shown = self.tabs.get(self.name)
         for tab in self.tabs.values():
             if tab is not shown:
@@ -213,7 +223,7 @@ class Window(QMainWindow):
         on_bar = self.bar.hasFocus()
         self._stack.setCurrentWidget(shown)
         if not on_bar:
-            shown.transport.play.setFocus()
+            (shown.enlarged or shown.transport.play).setFocus()
         shown.player.set_active(True)
         shown.panel.set_active(self.timing)
         self._show_purpose()
@@ -232,6 +242,8 @@ class Window(QMainWindow):
     def set_look(self, colours: str, type_scale: float) -> None:
         """Build the tabs anew in these colours and type. Their runs carry on."""
         self.colours, self.type_scale = colours, type_scale
+        if (shown := self.tabs.get(self.name)) and shown.enlarged:
+            self._filling = shown.enlarged.title  # which may have changed with the run
         self._parked |= {name: tab.panel.kept() for name, tab in self.tabs.items()}
         for tab in self.tabs.values():
             tab.retire()
@@ -243,13 +255,28 @@ class Window(QMainWindow):
         self._apply_look()
         self._switch()
 
+    def enlarge(self, plot: Plot | None) -> None:
+        """Let `plot` fill the window, or put back the one that does."""
+        self.tab.enlarge(plot)
+        self._filling = self.tab.enlarged.title if self.tab.enlarged else None
+        if self._scale != self._fitting_scale():
+            self._switch()
+
     def change_type(self, notches: int) -> None:
+        """With no notches, back to the normal size."""
+        wish = self.type_scale if notches > 0 else self._scale
+        index = min(bisect_left(TYPE_SCALES, wish) + notches, len(TYPE_SCALES) - 1)
+        self.type_scale = TYPE_SCALES[max(index, 0)] if notches else 1.0
+        self._switch()
+        if self._scale < self.type_scale:
+            self.say("Larger type needs more room. It shows once a picture fills the window (F).")
+
+    def _fitting_scale(self) -> float:
+        """As near to `type_scale` as the screen holds. A picture on its own holds any."""
+        if self._filling is not None:
+            return self.type_scale
         room = max(self.screen().availableSize().width(), self.width()) / LEAST_WIDTH
-        scales = [scale for scale in TYPE_SCALES if scale <= max(room, 1)]
-        index = min(range(len(scales)), key=lambda at: abs(scales[at] - self.type_scale)) + notches
-        self.set_look(self.colours, scales[min(max(index, 0), len(scales) - 1)] if notches else 1.0)
-        if index >= len(scales):
-            self.say("The type is as large as this screen can hold.")
+        return min(self.type_scale, max(each for each in TYPE_SCALES if each <= max(room, 1)))
 
     def _follow_system(self) -> None:
         if self.colours == "system":
@@ -259,7 +286,8 @@ class Window(QMainWindow):
         system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = system_dark if self.colours == "system" else self.colours == "dark"
         font = QFont(self._base_font)
-        font.setPointSizeF(font.pointSizeF() * self.type_scale)
+        self._scale = self._fitting_scale()
+        font.setPointSizeF(font.pointSizeF() * self._scale)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.setFont(font)
@@ -270,7 +298,7 @@ class Window(QMainWindow):
         if event.key() == Qt.Key.Key_Space:
             self.tab.transport.toggle()
         elif event.key() == Qt.Key.Key_Escape:
-            self.tab.enlarge(None)
+            self.enlarge(None)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self.menus.offer_for_picture(event.globalPos())

@@ -26,7 +26,7 @@ def test_folded_bars_are_the_best_of_each_side_and_more_shows_all(recorded):
     wishes = []
     recorded.room_wanted.connect(wishes.append)
     assert [row.using for row in rows(recorded, 1)] == ["tuned", "tiles"]
-    assert "Recorded 2025-03-01" in recorded.footer.status.text()
+    assert recorded.footer.status.text().startswith("Recorded: The GPU is 10× faster there")
     assert "The GPU is 10× faster" in recorded.footer.status.text()
 
     recorded.footer.more.click()
@@ -71,6 +71,8 @@ def test_without_a_gpu_the_shipped_report_stands_beside_the_bars(
     panel = open_panel(tensor)
     settle(panel)
     assert rows(panel)[-1].note == "not measured here"
+    assert [row.using for row in rows(panel, 1) if row.device == "cpu"] == ["plain"]
+    panel.footer.more.click()
     assert [row.using for row in rows(panel, 1) if row.device == "cpu"] == ["plain", "tuned"]
     assert not any(each.device == "gpu" and each.total_s for each in panel.measurements())
 

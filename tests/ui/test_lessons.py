@@ -18,7 +18,7 @@ def test_each_experiment_sets_the_controls_and_runs(name, open_tab):
         hands.seek(2)
         assert hands.error == "", lesson.question
         assert hands.frame.setup.values == lesson.setup(workload).values
-        assert hands.tab.notice.message.text().startswith(lesson.question)
+        assert hands.tab.notice.question.text() == lesson.question
         assert lesson.sweep in (None, *workload.sweeps)
         figures = [field for _, field, _, _ in string.Formatter().parse(lesson.notice) if field]
         assert {figure.partition("[")[2].rstrip("]") for figure in figures} <= known

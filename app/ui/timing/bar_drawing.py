@@ -117,9 +117,8 @@ class BarDrawing(pg.GraphicsWidget):
         if self.picked is not None:
             painter.fillRect(areas[self.picked], theme.faded(theme.current().blue, 0.09))
         if any(row.timed for row in self.rows):
-            self._paint_axis(painter, columns, scale, areas[-1].bottom())
-            if self.split:
-                self._paint_headings(painter, columns)
+            legend = self._paint_headings(painter, columns) if self.split else columns.end
+            self._paint_axis(painter, columns, scale, areas[-1].bottom(), legend)
         places = iter(areas)
         for group in self.groups:
             its_areas = [next(places) for _ in group.rows]
@@ -136,7 +135,7 @@ class BarDrawing(pg.GraphicsWidget):
                 painter.setOpacity(1)
 
     def _paint_axis(
-        self, painter: QPainter, columns: Columns, scale: LogScale, bottom: float
+        self, painter: QPainter, columns: Columns, scale: LogScale, bottom: float, legend: float
     ) -> None:
         colours, small, span = theme.current(), self._fonts[2], columns.bar_end - columns.bar
         heading = QRectF(columns.device, 0, columns.bar - columns.device - self._line, self._line)
@@ -145,24 +144,27 @@ class BarDrawing(pg.GraphicsWidget):
             x = round(columns.bar + span * scale.place(tick)) + 0.5
             painter.setPen(theme.faded(colours.border, 0.7))
             painter.drawLine(QPointF(x, self._line + 1), QPointF(x, bottom))
-            area = QRectF(x - 60, 0, 120, self._line)
-            write(painter, area, time_text(tick), small, colours.muted, CENTRE)
+            half = QFontMetricsF(small).horizontalAdvance(text := time_text(tick)) / 2
+            area = QRectF(min(x - half, legend - self._line - 2 * half), 0, 2 * half, self._line)
+            write(painter, area, text, small, colours.muted, CENTRE)
 
-    def _paint_headings(self, painter: QPainter, columns: Columns) -> None:
+    def _paint_headings(self, painter: QPainter, columns: Columns) -> float:
+        """Returns the legend's left edge."""
         small, muted, em = self._fonts[2], theme.current().muted, self._line
-        left = columns.bar_end + 1.5 * em  # clear of the axis's last figure
+        left = columns.bar_end + 1.5 * em
         for names in (tuple(PART_HUES), SHORT_PARTS):
             widths = [QFontMetricsF(small).horizontalAdvance(name) + em * 1.15 for name in names]
             if sum(widths) <= columns.compute - left:
                 break
         squeeze = min((columns.compute - left) / sum(widths), 1)
-        x = columns.compute - squeeze * sum(widths)
+        x = left = columns.compute - squeeze * sum(widths)
         for name, colour, width in zip(names, PART_HUES.values(), widths, strict=True):
             painter.fillRect(QRectF(x, em * 0.27, em * 0.48, em * 0.48), QColor(hue(colour)))
             area = QRectF(x + em * 0.68, 0, width * squeeze - em * 0.8, em)
             write(painter, area, name, small, muted, LEFT)
             x += width * squeeze
         self._paint_figures(painter, columns, QRectF(0, 0, 0, em), ("compute", "one-off cost"))
+        return left
 
     def _paint_figures(
         self, painter: QPainter, columns: Columns, area: QRectF, texts: Sequence[str]
@@ -237,12 +239,14 @@ class BarDrawing(pg.GraphicsWidget):
         painter.drawRoundedRect(bar, 2, 2)
         if recorded:
             painter.setPen(theme.faded(colours.surface, 0.45))
-            for x in range(int(bar.left()), int(bar.right() - thickness), 6):
-                painter.drawLine(QPointF(x, bar.bottom()), QPointF(x + thickness, bar.top()))
+            for at in range(int(bar.left()), int(bar.right() - thickness), 6):
+                painter.drawLine(QPointF(at, bar.bottom()), QPointF(at + thickness, bar.top()))
         low, high = map(x_of, result.total_quartiles_s or (None, None))
-        if high - low > 3:
-            painter.fillRect(QRectF(low, middle - 0.75, high - low, 1.5), QColor(colours.text))
-        figure = QRectF(max(bar.right(), high) + 6, area.top(), 200, area.height())
+        if high - low > 5:
+            painter.fillRect(QRectF(low, middle - 0.5, high - low, 1), QColor(colours.text))
+            for x in (low, high - 1):
+                painter.fillRect(QRectF(x, middle - 3, 1, 6), QColor(colours.text))
+        figure = QRectF(max(bar.right(), high) + 7, area.top(), 12 * self._line, area.height())
         write(painter, figure, total_text(result), self._fonts[row.best], colours.text, LEFT)
         if not self.split:
             return

@@ -38,6 +38,13 @@ class Bars(Plot):
         super().set_alone(alone)
         self.header.setVisible(alone)  # the verdict
 
+    def twin(self) -> "Bars":
+        """The same picture, in the colours that are current."""
+        twin, drawing = Bars(), self.drawing
+        twin.set_title(self.title)
+        twin.show_groups(drawing.groups, detailed=drawing.detailed, split=drawing.split)
+        return twin
+
     def _place_drawing(self) -> None:
         area = self.item.rect()
         if self.header.isVisible():

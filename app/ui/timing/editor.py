@@ -104,14 +104,8 @@ class Editor(QPlainTextEdit):
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance(INDENT))
         self.setAccessibleName("Source code")
-        self.setStyleSheet(
-            f"QPlainTextEdit {{ border: 1px solid {theme.current().border} }}"
-            f"QPlainTextEdit:focus {{ border-color: {theme.current().blue} }}"
-        )
         self.signs: dict[int, str] = {}  # by line, from 1: + for added, − for removed, ! for wrong
-        self._numbers: list[str] | None = (
-            None  # in a difference, each line's number in the new text
-        )
+        self._numbers: list[str] | None = None  # in a difference: of the lines in the new text
         self._highlighter, self._gutter = Highlighter(self.document()), Gutter(self)
         self._gutter_width = self.fontMetrics().horizontalAdvance("+0000") + 8
         self.setViewportMargins(self._gutter_width, 0, 0, 0)
@@ -196,6 +190,7 @@ class Editor(QPlainTextEdit):
         self._numbers = numbers
         self.setReadOnly(not editable)
         self.setTabChangesFocus(not editable)
+        self.setAccessibleDescription("Press Escape and then Tab to leave it." if editable else "")
         if not editable:
             flag = Qt.TextInteractionFlag
             self.setTextInteractionFlags(flag.TextSelectableByMouse | flag.TextSelectableByKeyboard)

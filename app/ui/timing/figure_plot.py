@@ -123,6 +123,14 @@ class FigurePlot(Plot):
             line.setData(np.array(curve.points), symbol="o", **look)
             self._curves.append(line)
 
+    def twin(self) -> "FigurePlot":
+        """The same picture, in the colours that are current."""
+        twin = FigurePlot(self.title)
+        if self.figure:
+            twin.show_figure(self.figure)
+            twin.rule(self.marks.rule)
+        return twin
+
     def show_note(self, text: str) -> None:
         """No figure, and the reason."""
         self._replace(None, text)

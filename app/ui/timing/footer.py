@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QProgressBar, QWidget
 
 from app.timing.report import Report
 from app.timing.request import CASES
-from app.ui import theme
+from app.ui.fields import flat_button
 from app.ui.labels import Line, tip
 from app.ui.timing.bars_page import BarsPage
 from app.ui.timing.page import Page, offer, picker
@@ -23,11 +23,8 @@ class Footer(QWidget):
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
         self.recording: Report | None = None  # what the page shows in place of its own figures
-        self.more = QPushButton()
-        self.more.setCheckable(True)
-        self.more.setProperty("role", "flat")
-        self.more.setStyleSheet(":checked { background: transparent }")
-        tip(self.more, "Show every implementation, or only the best of each side.")
+        what = "Show every implementation, or only the best of each side."
+        self.more = flat_button("", what, checkable=True)
         self.case = picker("case", "Which case is yours: what the total covers.")
         self.source = picker("figures from", "Whose figures this page shows.")
         self.reduced = QCheckBox("Count less precise results")
@@ -36,11 +33,6 @@ class Footer(QWidget):
         self.progress = QProgressBar(textVisible=False)
         self.progress.setAccessibleName("progress")
         self.progress.setFixedSize(90, 4)
-        colours = theme.current()
-        self.progress.setStyleSheet(
-            f"QProgressBar {{ border: none; background: {colours.border} }}"
-            f"QProgressBar::chunk {{ background: {colours.blue} }}"
-        )
         self._schedule, self._notes = schedule, schedule.notes
         self._source: str | None = None  # as the user chose it
         self._pointed: Row | None = None
@@ -53,11 +45,13 @@ class Footer(QWidget):
         row.addWidget(self.status, 1)
         row.addWidget(self.progress)
         self.case.activated.connect(lambda: schedule.set_case(self.case.currentData()))
-        self.source.activated.connect(lambda: self._choose(self.source.currentData()))
+        self.source.activated.connect(lambda: self.choose(self.source.currentData()))
         self.reduced.clicked.connect(schedule.set_reduced)
 
-    def prefer_own(self) -> None:
-        self._choose(OWN)
+    def choose(self, source: str | None) -> None:
+        """With None, a recording shows wherever there is no GPU to measure."""
+        self._source = source
+        self.changed.emit()
 
     def point_at(self, row: Row | None) -> None:
         self._pointed = row
@@ -67,7 +61,7 @@ class Footer(QWidget):
         notes, progress = self._notes, self._schedule.progress
         on_bars, unfolded = isinstance(page, BarsPage), self.more.isChecked()
         has_gpu = notes.has_gpu
-        self.more.setVisible(on_bars and notes.workload.race)
+        self.more.setVisible(on_bars and (notes.workload.race or bool(notes.beside())))
         self.more.setText("▾ Fewer" if unfolded else "▸ More")
         offer(self.case, [(text, case) for case, text in CASES.items()], notes.case)
         matters = (has_gpu and notes.workload.race) or notes.case != "call"
@@ -99,11 +93,7 @@ class Footer(QWidget):
             doing = schedule.progress.doing or "Measuring"
             return f"{doing.rstrip('.…')}…{' Playback waits.' if schedule.held else ''}"
         if recordings:
-            return f"{recordings[0].source}: {recordings[0].verdict.replace(' here', ' there')}"
+            return f"Recorded: {recordings[0].verdict.replace(' here', ' there')}"
         if schedule.active and schedule.playing and "rest" not in self._notes.finished:
             return f"{machine}{'. ' if machine else ''}Timing goes on once playback ends or pauses."
         return machine
-
-    def _choose(self, source: str) -> None:
-        self._source = source
-        self.changed.emit()

@@ -36,6 +36,7 @@ class KernelTools(QWidget):
         self.fields = {name: QLineEdit(placeholderText=AUTO) for name in GEOMETRY}
         self.run, self.discard = QPushButton("Run"), QPushButton("Discard")
         tip(self.run, "Compile it, verify it, and add its bar (Ctrl+Return).")
+        tip(self.discard, "Throw your kernel away, and go back to reading.")
         self.problem = label(role="warning", wrap=True)
         self.problem.hide()
         self.outcome = QTextBrowser(openLinks=False)

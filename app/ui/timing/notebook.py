@@ -31,7 +31,9 @@ class Notebook:
     setup: Setup | None = None
     case: Case = "call"
     reduced: bool = False
+    no_gpu: bool = False  # as the window has found, maybe before the measuring process is up
     using: str = ""  # by the live run
+    pinned: Collection[str] = ()  # implementations that a lesson quotes
     report: Report | None = None  # of `setup`, as far as it has come
     old: Report | None = None  # of an earlier setup, shown in grey until it is replaced
     swept: Report | None = None  # holds the last sweep, which outlives a move along its axis
@@ -53,6 +55,11 @@ class Notebook:
     @property
     def has_gpu(self) -> bool:
         return self.latest is not None and self.latest.machine.gpu is not None
+
+    @property
+    def rivals(self) -> tuple[str, ...]:
+        """A lesson that quotes several implementations sweeps those, not the best of each side."""
+        return tuple(self.pinned) if len(self.pinned) > 1 else ()
 
     @property
     def sweep_applies(self) -> bool:
@@ -95,7 +102,7 @@ class Notebook:
         files = filter(None, (*self.opened, self.restored))
         found = [each for each in files if self.setup and each.describes(self.setup)]
         some_gpu = self.has_gpu or any(each.machine.gpu for each in found)
-        if self.shipped and self.latest and not some_gpu:
+        if self.shipped and (self.latest or self.no_gpu) and not some_gpu:
             found.append(self.shipped)
         return [each for each in found if each.case == self.case]
 

@@ -1,6 +1,6 @@
 """The panel under a tab's pictures: the verdict, and the pages that explain it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -21,9 +21,9 @@ from app.core.setup import Setup
 from app.core.workload import AnyWorkload
 from app.timing.kept import Kept
 from app.ui import theme
-from app.ui.labels import label
+from app.ui.labels import label, tip
 from app.ui.timing.bars_page import BarsPage
-from app.ui.timing.footer import Footer
+from app.ui.timing.footer import OWN, Footer
 from app.ui.timing.lab import Lab
 from app.ui.timing.notebook import Notebook
 from app.ui.timing.page import Page
@@ -64,9 +64,9 @@ class TimingPanel(QFrame):
         self.verdict = label(wrap=True)
         self.verdict.setFont(theme.font(1.05, bold=True))
         self.tabs = QTabBar(drawBase=False, usesScrollButtons=False)
-        self.tabs.setAccessibleName("Timing pages")
-        for name, about in PAGES.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(name), about)
+        tip(self.tabs, "The evidence for the verdict.", "Timing pages")
+        for number, (name, about) in enumerate(PAGES.items(), 1):
+            self.tabs.setTabToolTip(self.tabs.addTab(name), f"{about} (Alt+{number})")
         self.footer = Footer(self.schedule)
         self._lab = lab
         self._pages: dict[str, Page] = {}
@@ -109,8 +109,19 @@ class TimingPanel(QFrame):
             self.notes.using = name
             self._refresh()
 
+    def set_no_gpu(self, no_gpu: bool) -> None:
+        self.notes.no_gpu = no_gpu
+        self._refresh()
+        self.measured.emit()
+
+    def pin(self, names: Collection[str]) -> None:
+        """These implementations keep their bars while the others are folded away."""
+        self.notes.pinned = names
+        self._refresh()
+
     def start_sweep(self, setting: str) -> None:
         """Open the Sweep page on `setting`. It is measured once playback ends or pauses."""
+        self.footer.choose(None)
         self.open_page("Sweep").start(setting, urgent=False)
 
     def measurements(self) -> Sequence[Measurement]:
@@ -130,7 +141,7 @@ class TimingPanel(QFrame):
         notes = self.notes
         handover: Handover | None = self._lab.handovers.pop(notes.workload.name, None)
         if handover and handover.kept is kept:
-            handover.notes.opened = self._lab.opened
+            handover.notes.opened, handover.notes.pinned = self._lab.opened, ()
             self.schedule.adopt(handover.notes)
             self.footer.more.setChecked(handover.unfolded)
             self.tabs.setCurrentIndex(handover.page)
@@ -144,9 +155,9 @@ class TimingPanel(QFrame):
 
     def height_wanted(self) -> int:
         """What the open page can use. `room_wanted` comes when that changes."""
-        return (
-            self._page_height + self.tabs.sizeHint().height() + self.footer.sizeHint().height() + 26
-        )
+        beside_tabs = self.width() - self.tabs.sizeHint().width() - 30
+        header = max(self.tabs.sizeHint().height(), self.verdict.heightForWidth(beside_tabs))
+        return header + self._page_height + self.footer.sizeHint().height() + 26
 
     def open_page(self, name: str) -> Any:
         """Show one of `PAGES`, and return it."""
@@ -164,7 +175,7 @@ class TimingPanel(QFrame):
 
             sweep = SweepPage(self.schedule)
             sweep.set_requested.connect(self.set_requested)
-            sweep.started.connect(self.footer.prefer_own)
+            sweep.started.connect(lambda: self.footer.choose(OWN))
             return sweep
         if name == "Why":
             from app.ui.timing.why_page import WhyPage

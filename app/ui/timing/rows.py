@@ -18,7 +18,7 @@ class Row:
     result: Measurement | None = None
     old: bool = False  # of earlier settings
     best: bool = False
-    note: str = ""  # why there is no bar, or what to know about it
+    note: str = ""  # why there is no bar, or what its figure does not say
     idea: str = ""
 
     @property
@@ -32,7 +32,8 @@ class Row:
     @property
     def description(self) -> str:
         split = f"Its parts: {split_text(self.timed)}." if self.timed else ""
-        return " ".join(filter(None, (self.idea, split, self.note[:1].upper() + self.note[1:])))
+        note = "; ".join(remarks(self.timed)) if self.timed else self.note
+        return " ".join(filter(None, (self.idea, split, note[:1].upper() + note[1:])))
 
 
 @dataclass(frozen=True)
@@ -76,16 +77,19 @@ def _rows(
         for using in (name for name, its in devices.items() if its == device):
             result = fresh.get(using) or stale.get(using)
             is_best = fastest is not None and fastest.using == using and not no_race
-            note = "; ".join(remarks(result)) if result else ""
+            note = "; ".join(remarks(result.but(estimated=False))) if result else ""
             is_old = result is not None and using not in fresh
             side.append(Row(device, using, result, is_old, is_best, note, ideas.get(using, "")))
         if device == "gpu" and latest and latest.machine.no_gpu:
             absent = Row(device, "", note="not measured here", idea=latest.machine.no_gpu)
             listed = unfolded and not notes.beside()
             side = [replace(row, note=absent.note) for row in side] if listed else [absent]
-        elif not (unfolded or (no_race and latest)):
+        elif not (unfolded or (no_race and latest and not notes.beside())):
             reason = next((row.note for row in side if row.note), "")
-            side = [row for row in side if row.best or row.wrong or row.using == YOUR_KERNEL]
+            wanted = {YOUR_KERNEL, *notes.pinned}
+            if no_race and latest:  # none is the best, so the plainest stands for its side
+                wanted |= {row.using for row in side[:1]}
+            side = [row for row in side if row.best or row.wrong or row.using in wanted]
             side = side or [Row(device, "", note=reason)]
         rows += side
     return tuple(rows)

@@ -144,7 +144,8 @@ class Schedule(QObject):
             self._order_sweep(notes.swept_setup, notes.swept.sweep.setting, every, urgent=True)
 
     def _order_sweep(self, setup: Setup, setting: str, every: bool, *, urgent: bool) -> None:
-        self.sweep = self._request(setup).but(task="sweep", setting=setting, best_only=not every)
+        request = self._request(setup).but(task="sweep", setting=setting, best_only=not every)
+        self.sweep = request if every else request.but(using=self.notes.rivals)
         self.notes.swept_setup, self.sweep_error, self._sweep_is_urgent = setup, "", urgent
         self._proceed()
 
@@ -279,8 +280,10 @@ class Schedule(QObject):
         if step == "rest" and not error:
             notes.old = None
         if step:
-            self.notes.finished.add(step)
+            notes.finished.add(step)
         self._proceed()
+        if step == "rest":
+            self.measured.emit()
 
     def _interrupt(self) -> None:
         progress = self.progress

@@ -1,6 +1,8 @@
 """Time against one setting, drawn as it is measured."""
 
 import math
+from collections.abc import Collection
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QShowEvent
@@ -21,16 +23,28 @@ LINGER_MS = 400  # someone who only passes through this page starts no sweep
 HINT = "Click a point to set the slider, or use the arrow keys and Enter."
 
 
+def _computing_of(sweep: Sweep, names: Collection[str]) -> Sweep:
+    """Only these implementations, without the transfers that would hide how they differ."""
+    points = tuple(
+        point.but(
+            results=tuple(r.but(total_s=r.compute_s) for r in point.results if r.using in names)
+        )
+        for point in sweep.points
+    )
+    return Sweep(setting=sweep.setting, label=sweep.label, values=sweep.values, points=points)
+
+
 class SweepPage(Page):
     follows_case = True
     set_requested = Signal(dict)
-    started = Signal()
+    started = Signal()  # by the user
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__(schedule)
         self.plot = FigurePlot("Sweep")
         self.setting = picker("setting to sweep", "The setting that the sweep varies.")
         self.button = QPushButton("Sweep")
+        tip(self.button, "Time the job over this setting's range, or stop doing so.")
         self.every = QCheckBox("Every implementation")
         tip(self.every, "Sweep them all, not only the default of each side. It takes longer.")
         self.every.setVisible(self.notes.workload.race)
@@ -68,7 +82,8 @@ class SweepPage(Page):
     def start(self, setting: str | None, *, urgent: bool) -> None:
         if setting:
             self._linger.stop()
-            self.started.emit()
+            if urgent:
+                self.started.emit()
             self.schedule.start_sweep(setting, every=self._shows_every, urgent=urgent)
 
     def refresh(self, recording: Report | None) -> None:
@@ -88,10 +103,15 @@ class SweepPage(Page):
         self.warning.setText(warning)
         self.warning.setVisible(bool(warning))
         if report and sweep:
-            self.plot.show_figure(sweep_figure(report, sweep, every=self._shows_every))
+            if notes.rivals and not self._shows_every:
+                sweep = _computing_of(sweep, notes.rivals)
+                figure = replace(sweep_figure(report, sweep, every=True), y_label="compute alone")
+            else:
+                figure = sweep_figure(report, sweep, every=self._shows_every)
+            self.plot.show_figure(figure)
             now = notes.setup.current_values().get(sweep.setting) if notes.setup else None
             self.plot.rule(now if isinstance(now, int | float) else None)
-            self.findings.setText("\n".join(break_even_sentences(sweep)))
+            self.findings.setText("\n".join(filter(None, break_even_sentences(sweep))))
         else:
             self.plot.show_note(self.absence() if ordered else "Pick a setting to sweep.")
             self.findings.clear()

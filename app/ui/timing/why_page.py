@@ -11,6 +11,7 @@ from app.timing.figures import roofline_devices, roofline_figure
 from app.timing.findings import Roofline, RooflinePoint
 from app.timing.report import Report
 from app.ui import theme
+from app.ui.labels import tip
 from app.ui.timing.figure_plot import FigurePlot, hue
 from app.ui.timing.page import Page
 from app.ui.timing.schedule import Schedule
@@ -25,7 +26,7 @@ class WhyPage(Page):
         super().__init__(schedule)
         self.plot = FigurePlot("Roofline")
         self.parts = QTabBar(drawBase=False, expanding=False)
-        self.parts.setAccessibleName("device")
+        tip(self.parts, "Whose roofline to show, or what was measured for its roofs.", "device")
         self.reasons = QTextBrowser(openLinks=False)
         self.reasons.setAccessibleName("What bounds each implementation")
         self.reasons.setFrameShape(QFrame.Shape.NoFrame)
