@@ -54,9 +54,14 @@ class Kind:
     reading: dict[str, Any] = field(default_factory=dict)
     above: str = ""
     below: str = ""
+    between: str = ""  # after every 20,000 rows
 
     def write(self, path: Path) -> None:
         text = self.frame.to_csv(index=False, **self.both, **self.writing)
+        if self.between:
+            lines = text.splitlines(keepends=True)
+            lines[20_000::20_000] = [self.between + line for line in lines[20_000::20_000]]
+            text = "".join(lines)
         path.write_bytes((self.above + text + self.below).encode(self.both.get("encoding", "utf8")))
 
 
@@ -84,8 +89,13 @@ def kinds(rows: int) -> Iterator[tuple[str, Kind]]:
     yield "every cell quoted", Kind(towns, writing={"quoting": csv.QUOTE_ALL})
     around = {"above": "Measurements of March\n\n", "below": "\nSource: own measurements\n"}
     yield "a title and a footer", Kind(short, reading={"skiprows": 2, "nrows": rows}, **around)
+    yield "50 comments among the rows", Kind(short, reading={"comment": "#"}, between="# pause\n")
+    yield "50 rows cut short", Kind(short, between="1.5,2.5\n")
+    yield "line breaks in cells", Kind(towns.replace("Bonn", "Bonn\nWest"))
     yield "a few labels", Kind(towns)
     yield "distinct ids", Kind(short.assign(id=[f"{n:08x}-u" for n in rng.permutation(rows)]))
+    yield "50,000 ids", Kind(short.assign(id=[f"c{n}" for n in rng.integers(0, 50_000, rows)]))
+    yield "codes of 18 digits", Kind(short.assign(code=rng.integers(10**17, 10**18, rows)))
     yield "dates", Kind(short.assign(time=stamps), reading={"parse_dates": ["time"]})
     yield "cp1252", Kind(towns, {"encoding": "cp1252"})
     yield "UTF-16", Kind(towns, {"encoding": "utf-16", "sep": "\t"})

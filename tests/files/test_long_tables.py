@@ -42,6 +42,33 @@ def test_an_odd_line_in_the_middle_reads_as_in_a_short_file(
     assert in_blocks.rows >= 150
 
 
+@pytest.mark.parametrize("separator", ", ")
+@pytest.mark.parametrize("tag", ["a", '"a,b\nc"'])
+@pytest.mark.parametrize("end", ["", "Total,1,z\n\nu,v,w,x\n" + "1,2,3,4\n" * 400])
+def test_odd_lines_far_apart_in_one_block_read_as_in_a_short_file(
+    table_of, small_blocks, monkeypatch, separator, tag, end
+):
+    rows = [f"{n},{n / 4},{tag}\n" for n in range(3000)]
+    odd = ["# note\n", "7,1.5\n", "7,1.5,a,extra\n", "\n", "#7,1.5,a\n", "---\n", "7\n"]
+    for place, line in enumerate(odd, 1):
+        rows[400 * place] = line
+    content = "".join(["n,y,tag\n", *rows, end]).replace(",", separator)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 2**20)
+    in_blocks = table_of(content)
+    monkeypatch.setattr(text, "SMALL_BYTES", 2**20)
+    assert summary(in_blocks) == summary(table_of(content))
+    assert in_blocks.rows == 2996
+
+
+def test_long_codes_give_the_nearest_float_and_stay_as_written(table_of, small_blocks):
+    codes = [
+        str(n) for n in np.random.default_rng(0).integers(10**15, 2**63, 300) >> np.arange(300) % 9
+    ]
+    column = table_of("x,code\n" + "".join(f"1,{code}\n" for code in codes)).column("code")
+    assert column.values.tolist() == list(map(float, codes))
+    assert [each.decode() for each in column.written] == [c * (len(c) > 15) for c in codes]
+
+
 @pytest.mark.parametrize("first", [True, False])
 @pytest.mark.parametrize("usual", ["{}.5 kg", '"€1,{:03}.25"', "2024-05-01 10:{:02}", "id-{}"])
 @pytest.mark.parametrize(

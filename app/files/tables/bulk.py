@@ -16,18 +16,20 @@ import pandas as pd
 
 from app.core.host import cores
 from app.core.packing import Array
-from app.files.tables.cells import Cells
+from app.files.tables.cells import Cells, hashes_of, joined_of
 from app.files.tables.lines import count_of, with_stamps_joined
 from app.files.tables.numbers import number_form
+from app.files.tables.odd_lines import is_ragged, parted, quotes_close, without_bare_rows
 from app.files.tables.options import DECIMALS, SEPARATORS, TableOptions
 from app.files.tables.roles import COMMENT_MARKS, Layout, is_marked
-from app.files.tables.words import BREAK, Row, shape_of
+from app.files.tables.words import BREAK, GAPS, Row, shape_of
 
-_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N"]
 _CODE = re.compile(r"0\d+|\d{16,}")  # an identifier that a float would change
 _NO_MARK = "\x01"  # as the decimal mark, it leaves all but whole numbers as words
 _THREADS = 8
 _WIDEST = 128  # bytes for a word, in a grid
+
+Piece = tuple[bytes, list[Cells] | None]  # with no columns, it is left to be read by rows
 
 
 class BulkReader:
@@ -56,13 +58,9 @@ class BulkReader:
             "header": None,
             "low_memory": False,
             "keep_default_na": False,
-            "na_values": _GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, _GAPS),
+            "na_values": GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, GAPS),
         }
-        self.types = {
-            n: "category" if n not in valued and _has_few_labels(column) else _type_for(column)
-            for n, column in enumerate(columns)
-            if n not in numeric
-        }
+        self.types = {n: _type_for(column) for n, column in enumerate(columns) if n not in numeric}
 
     def _plain(self, column: Sequence[str]) -> bool:
         """Whether pandas may turn the column into floats, or it needs the cells as written."""
@@ -78,18 +76,26 @@ class BulkReader:
             and not any(map(_CODE.fullmatch, column))
         )
 
-    def read(self, blocks: Iterable[bytes]) -> Iterator[tuple[bytes, list[Cells] | None]]:
-        """Each block with its columns, in order. None leaves a block to be read by rows."""
+    def read(self, blocks: Iterable[bytes]) -> Iterator[Piece]:
+        """The blocks' pieces, in order."""
         threads = min(cores(), _THREADS)
         with ThreadPoolExecutor(threads, thread_name_prefix="table") as pool:
-            waiting: deque[tuple[bytes, Future[list[Cells] | None]]] = deque()
+            waiting: deque[Future[list[Piece]]] = deque()
             for block in blocks:
-                waiting.append((block, pool.submit(self._read, block)))
+                waiting.append(pool.submit(self._pieces, block))
                 if len(waiting) > threads:
-                    block, columns = waiting.popleft()
-                    yield block, columns.result()
-            for block, columns in waiting:
-                yield block, columns.result()
+                    yield from waiting.popleft().result()
+            for pieces in waiting:
+                yield from pieces.result()
+
+    def _pieces(self, block: bytes) -> list[Piece]:
+        block = with_stamps_joined(block, self.separator)
+        ragged = is_ragged(block, self.delimiter, self.layout)
+        if not ragged and (columns := self._read(block)):
+            return [(block, columns)]
+        parts = parted(block, self.delimiter, self.layout)
+        untried = ragged or len(parts) > 1
+        return [(part, self._read(part) if untried and not odd else None) for part, odd in parts]
 
     def _columns(self, block: bytes, types: dict[int, str]) -> list[Cells] | None:
         try:
@@ -105,7 +111,7 @@ class BulkReader:
         for n, series in frame.items():
             if series.dtype.kind != "S":
                 cells = _cells(series)
-            elif not (cells := _grid_cells(series.to_numpy(), joined=n not in self.valued)):
+            elif not (cells := _grid_cells(series.to_numpy(), labels=n not in self.valued)):
                 return self._columns(block, types | {n: "object"})
             if not cells:
                 return None
@@ -113,7 +119,6 @@ class BulkReader:
         return columns
 
     def _read(self, block: bytes) -> list[Cells] | None:
-        block = with_stamps_joined(block, self.separator)
         columns = self._columns(block, self.types)
         if not columns or self._may_hold_remarks(block, columns):
             return None
@@ -126,8 +131,8 @@ class BulkReader:
         if held != rows * width:
             return None
         if np.logical_and.reduce([cells.empty() for cells in columns]).any():
-            bare = rb'\n[%b \t\r"]*+(?=\n)' % re.escape(self.delimiter)
-            if len(shorter := re.sub(bare, b"", b"\n" + block)[1:]) < len(block):
+            shorter = without_bare_rows(block, self.delimiter)
+            if len(shorter) < len(block):
                 return None if b'"' in block else self._read(shorter)
         return columns
 
@@ -139,19 +144,7 @@ class BulkReader:
         if stray and re.search(rb"\n[%b \t\r]*+\n" % re.escape(self.delimiter), b"\n" + block):
             return True
         joined = b'"' in block and count_of(b"\n", block) > columns[0].rows
-        return joined and not _quotes_close(block, self.delimiter)
-
-
-def _quotes_close(block: bytes, separator: bytes) -> bool:
-    """Whether every quoted cell ends at its closing quote, so that none has swallowed rows."""
-    edge = re.escape(separator) + rb"\r\n"
-    outside = re.sub(rb'(?<![^%b ])"[^"]*+(?:""[^"]*+)*+"(?![^%b])' % (edge, edge), b"", block)
-    return b'"' not in outside
-
-
-def _has_few_labels(column: Sequence[str]) -> bool:
-    labels = set(map(str.lower, column))
-    return 2 * len(labels) < len(column) and not labels <= {"true", "false", ""}
+        return joined and not quotes_close(block, self.delimiter)
 
 
 def _type_for(column: Sequence[str]) -> str:
@@ -173,11 +166,6 @@ def _evident_decimal(columns: Sequence[Sequence[str]]) -> str | None:
 
 def _cells(series: Any) -> Cells | None:
     rows = len(series)
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        labels = series.cat.categories.tolist()
-        if set(map(type, labels)) != {str}:  # pandas found only numbers here, and made 007 a 7
-            return None
-        return Cells(rows, words=BREAK.join(labels), codes=series.cat.codes.to_numpy())
     if series.dtype.kind in "iuf":
         numbers = series.to_numpy(np.float64)
         exact = series.dtype.kind == "f" or np.abs(numbers).max() < 1e15
@@ -189,11 +177,22 @@ def _cells(series: Any) -> Cells | None:
         return Cells(rows, words=BREAK.join(cells)) if set(map(type, cells)) == {str} else None
 
 
-def _grid_cells(words: Array, *, joined: bool) -> Cells | None:
+def _grid_cells(words: Array, *, labels: bool) -> Cells | None:
     """None if a word may have been cut short."""
     grid = np.ascontiguousarray(words).view(np.uint8).reshape(len(words), -1)
     unused = (end for end in range(8, grid.shape[1] + 1, 8) if not grid[:, end - 1].any())
     if not (width := next(unused, 0)):
         return None
-    cells = Cells(len(words), words=words.astype(f"S{width}").view(np.uint8).reshape(-1, width))
-    return Cells(cells.rows, words=cells.joined()) if joined else cells
+    grid = words.astype(f"S{width}").view(np.uint8).reshape(-1, width)
+    return _each_once(grid) if labels else Cells(len(grid), words=grid)
+
+
+def _each_once(grid: Array) -> Cells:
+    codes, hashes = pd.factorize(hashes_of(grid))
+    examples = np.empty(len(hashes), np.intp)
+    examples[codes] = np.arange(len(grid))
+    once = grid.take(examples, axis=0)
+    if len(once) == len(grid) or not np.array_equal(once.take(codes, axis=0), grid):
+        return Cells(len(grid), words=joined_of(grid))
+    small = codes.astype(np.min_scalar_type(len(once)))
+    return Cells(len(grid), words=joined_of(once), codes=small)

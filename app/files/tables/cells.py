@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.packing import Array
-from app.files.tables.words import BREAK, LONGEST_VALUE, Row, narrow, spelled
+from app.files.tables.words import BREAK, GAPS, LONGEST_VALUE, Row, narrow, spelled
 
 Form = TypeVar("Form")
 
@@ -30,7 +30,7 @@ class Cells:
     rows: int
     numbers: Array | None = None  # the cells that came as numbers, and NaN for the others
     words: str | Array | None = None
-    codes: Array | None = None  # each row's word, or -1; None if there is one word per row
+    codes: Array | None = None  # each row's word; None if there is one word per row
 
     @classmethod
     def of(cls, cells: Row) -> "Cells":
@@ -51,36 +51,44 @@ class Cells:
         )
 
     def joined(self) -> str:
-        return _joined(self.words) if isinstance(self.words, np.ndarray) else self.words or ""
+        return joined_of(self.words) if isinstance(self.words, np.ndarray) else self.words or ""
 
     def as_numbers(self, mark: str) -> "Cells":
-        """These cells as floats, if each is empty or a plain number with this decimal mark."""
+        """These cells as floats, if each is a gap or a plain number with this decimal mark."""
         plain = rf"-?(?:0|[1-9][0-9]{{0,14}})(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]{{1,2}})?"
-        joined = self.joined()
-        if self.numbers is not None or not re.fullmatch(f"(?:(?:{plain})?\0)*+", f"{joined}\0"):
+        cell, joined = "|".join([plain, *map(re.escape, GAPS)]), self.joined()
+        if self.numbers is not None or not re.fullmatch(f"(?:(?:{cell})\0)*+", joined + BREAK):
             return self
         words = joined.replace(mark, ".").split(BREAK)
-        return Cells(self.rows, np.array([float(word or "nan") for word in words]))
+        return Cells(self.rows, np.array([np.nan if w in GAPS else float(w) for w in words]))
 
-    def per_row(self, per_word: Array, otherwise: Any) -> Array:
-        return per_word if self.codes is None else np.append(per_word, otherwise)[self.codes]
+    def per_row(self, per_word: Array) -> Array:
+        return per_word if self.codes is None else per_word[self.codes]
 
     def texts(self, rows: Array) -> list[str]:
         """These rows as written, without the spaces around them."""
         if self.words is None:
             texts = [""] * len(rows)
         elif isinstance(self.words, str):
-            text, starts, ends = _cut(self.words + BREAK)
+            text, starts, ends = _cut(self.words)
             places = rows if self.codes is None else self.codes[rows]
             spans = zip(starts[places].tolist(), ends[places].tolist(), strict=True)
             texts = [text[start:end].decode().strip() for start, end in spans]
         else:
-            texts = list(map(str.strip, _joined(self.words[rows]).split(BREAK)))
+            texts = list(map(str.strip, joined_of(self.words[rows]).split(BREAK)))
         if self.numbers is not None:
             numbers = self.numbers[rows]
             for place in np.flatnonzero(~np.isnan(numbers)).tolist():
                 texts[place] = spelled(float(numbers[place]))
         return texts
+
+    def encoded(self, rows: Array) -> Array:
+        """`texts`, as an array of bytes."""
+        grid = self.words
+        if isinstance(grid, np.ndarray) and grid.max() < 0x80:
+            texts = grid.take(rows, axis=0).view(f"S{grid.shape[1]}")[:, 0]
+            return np.strings.strip(texts) if (grid - np.uint8(1)).min() < ord(" ") else texts
+        return np.array([text.encode() for text in self.texts(rows)], "S")
 
     def empty(self) -> Array:
         """Which rows hold nothing, where the cells are all numbers or all words."""
@@ -90,7 +98,7 @@ class Cells:
             gaps = self.words[:, 0] == 0
         else:
             _, starts, ends = _cut(self.joined())
-            gaps = self.per_row(starts == ends, True)
+            gaps = self.per_row(starts == ends)
         return gaps
 
     def has_one_starting(self, start: str) -> bool:
@@ -103,7 +111,7 @@ class Cells:
         """All the words, or runs of them from places spread over the stretch."""
         if isinstance(self.words, np.ndarray):
             parts = np.array_split(self.words, _SAMPLED_RUNS)
-            return _joined(np.concatenate([part[:_RUN_WORDS] for part in parts])).split(BREAK)
+            return joined_of(np.concatenate([part[:_RUN_WORDS] for part in parts])).split(BREAK)
         joined = self.joined()
         if len(joined) < 2 * _SAMPLED_RUNS * _RUN_CHARACTERS:
             return joined.split(BREAK)
@@ -122,7 +130,7 @@ class Cells:
             grid = _grid(narrow(self.joined()))
         digits = (grid - np.uint8(ord("0")) < 10).view(np.uint8)
         shapes = np.maximum(grid, digits * np.uint8(ord("9")))
-        for places in sorted(_equal_rows(shapes.view(np.uint64)), key=itemgetter(0)):
+        for places in sorted(_equal_rows(shapes), key=itemgetter(0)):
             shape = shapes[places[0]].tobytes().rstrip(b"\0")
             if form := form_of(shape.decode(errors="replace")):
                 text = grid if len(places) == len(grid) else grid.take(places, axis=0)
@@ -146,25 +154,29 @@ def _grid(joined: str) -> Array:
     return grid
 
 
-def _joined(grid: Array) -> str:
+def joined_of(grid: Array) -> str:
     """Every word of a grid ends in a zero, which is kept as its break."""
     flat = grid.ravel()
     kept = flat != 0
     kept[1:] |= kept[:-1].copy()
     kept[:: grid.shape[1]] = True
-    return flat[kept][:-1].tobytes().decode()
+    return str(flat[kept][:-1].data, "utf-8")
 
 
-def _equal_rows(rows: Array) -> Iterator[Array]:
+def hashes_of(grid: Array) -> Array:
+    hashes = np.zeros(len(grid), np.uint64)
+    for column in grid.view(np.uint64).T:
+        hashes = (hashes ^ (hashes >> 29) ^ column) * _MIXER
+    return hashes
+
+
+def _equal_rows(grid: Array) -> Iterator[Array]:
     """The places of each set of equal rows."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for column in rows.T:
-        hashes = (hashes ^ column ^ (column >> 29)) * _MIXER
-    buckets = (hashes >> 48).astype(np.uint16)  # NumPy sorts 16 bits in linear time
+    buckets = (hashes_of(grid) >> 48).astype(np.uint16)  # NumPy sorts 16 bits in linear time
     order = np.argsort(buckets, kind="stable")
     for places in np.split(order, np.flatnonzero(np.diff(buckets[order])) + 1):
         while places.size:
-            some = rows.take(places, axis=0)
+            some = grid.take(places, axis=0).view(np.uint64)
             same = np.logical_and.reduce([column == column[0] for column in some.T])
             yield places[same]
             places = places[~same]

@@ -41,15 +41,20 @@ class Draft:
     unit: str = ""
     verbatim: Array | None = None
 
-    def texts(self, rows: Array, *, words_only: bool = False) -> Iterator[tuple[int, str]]:
-        """These rows, which ascend, as written."""
+    def _parts(self, rows: Array) -> Iterator[tuple[Cells, Array, Array]]:
+        """Each stretch that holds some of `rows`: those rows, and their places in it."""
         start = 0
         for cells in self.stretches:
             low, high = np.searchsorted(rows, (start, start + cells.rows))
-            if high > low and not (words_only and cells.words is None):
-                part = rows[low:high]
-                yield from zip(part.tolist(), cells.texts(part - start), strict=True)
+            if high > low:
+                yield cells, rows[low:high], rows[low:high] - start
             start += cells.rows
+
+    def texts(self, rows: Array, *, words_only: bool = False) -> Iterator[tuple[int, str]]:
+        """These rows, which ascend, as written."""
+        for cells, part, places in self._parts(rows):
+            if not (words_only and cells.words is None):
+                yield from zip(part.tolist(), cells.texts(places), strict=True)
 
     def settled(self, convention: str) -> Column:
         values = self.values[convention]
@@ -77,7 +82,7 @@ class Draft:
                 more = _labels(cells.joined())
             else:
                 more = _labels(BREAK.join(cells.texts(np.arange(cells.rows))))
-            parts.append(cells.per_row(np.arange(len(words), len(words) + len(more)), -1))
+            parts.append(cells.per_row(np.arange(len(words), len(words) + len(more))))
             words += more
         labels, codes = distinct(words)
         gaps = _GAP_SPELLINGS.intersection(labels)
@@ -86,7 +91,7 @@ class Draft:
             kept = ~np.fromiter(map(gaps.__contains__, labels), bool, len(labels))
             numbers = np.where(kept, np.cumsum(kept) - 1, np.nan)
             labels = list(compress(labels, kept.tobytes()))
-        values = np.append(numbers[codes], np.nan)[np.concatenate(parts)]
+        values = numbers[codes][np.concatenate(parts)]
         return Column(
             name=self.name,
             kind="text",
@@ -96,10 +101,12 @@ class Draft:
         )
 
     def _written(self, chosen: Array) -> Array:
-        rows = np.flatnonzero(chosen)
-        texts = np.array([text.encode() for _, text in self.texts(rows)], "S")
+        parts = [cells.encoded(places) for cells, _, places in self._parts(np.flatnonzero(chosen))]
+        texts = np.concatenate([np.empty(0, "S1"), *parts])
+        if len(texts) == len(chosen):
+            return texts
         written = np.zeros(len(chosen), texts.dtype)
-        written[rows] = texts
+        written[chosen] = texts
         return written
 
 
@@ -161,7 +168,7 @@ def _per_row(cells: Cells, groups: Sequence[tuple[Array, Any]], otherwise: Any) 
     per_word = np.full(count, otherwise)
     for places, values in groups:
         per_word[places] = values
-    return cells.per_row(per_word, otherwise)
+    return cells.per_row(per_word)
 
 
 def _unit(stretches: Sequence[Cells], parsed: Sequence[Groups]) -> tuple[str, set[str]]:

@@ -28,6 +28,7 @@ _DIGITS = {
 }
 _AS_PYTHON = str.maketrans(",−dD", ".-ee")
 _EXACT_DIGITS = 15  # float64 holds every whole number of this length
+_INTEGER_DIGITS = 18  # and int64, of this
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,10 @@ class NumberForm:
         shape, (start, stop) = self.match.string, self.match.span("digits")
         places = [place for place in range(start, stop) if shape[place] in ("9", mark)]
         digits = [place for place in places if shape[place] == "9"]
-        if len(digits) <= _EXACT_DIGITS and not self.match["power"]:
-            # Both sides are exact, so the quotient is the nearest float.
-            scale: float = 10.0 ** shape[start:stop].partition(mark)[2].count("9")
+        scale: float = 10.0 ** shape[start:stop].partition(mark)[2].count("9")
+        most = _EXACT_DIGITS if scale > 1 else _INTEGER_DIGITS
+        if len(digits) <= most and not self.match["power"]:
+            # This rounds once, in the division or in the conversion, so it gives the nearest float.
             return whole_numbers(text, digits) / scale
         if self.match["power"]:
             places += range(stop, self.match.end("power"))

@@ -1,9 +1,8 @@
 """Cells as written. Cells that differ only in their digits share a shape, and are read together."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -21,6 +20,8 @@ NO_VALUE = NO_TEXT | {
     *("n.a.", "n.a", "n/d", "n.d.", "nd", "k.a.", "missing", "(null)", "(blank)", "undefined"),
     *("#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "-1.#ind"),
 }
+# The usual ones, as they are spelled.
+GAPS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "?", "-", "#N/A", "\\N")
 
 UNIT = (
     r"(?:[%‰$€£¥₹°℃℉Å]|°\s?[CFK]|[pnµμumckMG]?(?:m|s|g|l|L|A|V|W|Wh|J|N|Hz|Pa|Ω|mol|bar)|hPa|[Kh]"
@@ -55,29 +56,20 @@ def quoted(text: str) -> str:
 
 def distinct(words: list[str]) -> tuple[list[str], Array]:
     """The different words in order of appearance, and each word's index among them."""
-    hashes = _gathered(map(hash, words), len(words))
-    ordered = np.sort(hashes)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not repeated.size:
-        return words, np.arange(len(words))
-    # A dictionary of a million words is slow, so it gets only those that may occur twice.
-    may_repeat = np.zeros(4 * len(words), bool)
-    may_repeat[repeated % len(may_repeat)] = True
-    doubtful = may_repeat[hashes % len(may_repeat)]
+    # A dictionary of a million words is slow. It gets only those whose slot another word holds.
+    places, size = np.arange(len(words), dtype=np.int32), 2 << len(words).bit_length()
+    slots = np.fromiter(map(hash, words), np.int64, len(words)) & (size - 1)
+    holders = np.full(size, len(words), np.int32)
+    np.minimum.at(holders, slots, places)
+    first_places = holders[slots]
+    later, held = np.flatnonzero(first_places != places), np.fromiter(words, object, len(words))
     firsts: dict[str, int] = {}
-    places = np.arange(len(words))
-    found = map(firsts.setdefault, compress(words, doubtful.tobytes()), places[doubtful].data)
-    first_places = places.copy()
-    first_places[doubtful] = _gathered(found, np.count_nonzero(doubtful))
+    for start in range(0, len(later), _STEP_WORDS):  # in steps, so that other threads get a turn
+        some = later[start : start + _STEP_WORDS]
+        some = some[held[some] != held[first_places[some]]]
+        first_places[some] = list(map(firsts.setdefault, held[some], some.tolist()))
     is_new = first_places == places
-    return list(compress(words, is_new.tobytes())), (np.cumsum(is_new) - 1)[first_places]
-
-
-def _gathered(numbers: Iterator[int], count: int) -> Array:
-    """In steps, so that other threads get a turn."""
-    sizes = (min(_STEP_WORDS, count - start) for start in range(0, count, _STEP_WORDS))
-    steps = [np.fromiter(numbers, np.int64, size) for size in sizes]
-    return np.concatenate(steps) if steps else np.empty(0, np.int64)
+    return words if is_new.all() else held[is_new].tolist(), (np.cumsum(is_new) - 1)[first_places]
 
 
 def whole_numbers(text: Array, places: Iterable[int]) -> Array:
