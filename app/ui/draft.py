@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.core.data import Data
 from app.core.errors import UserError
+from app.core.lessons import Lesson
 from app.core.settings import Values
 from app.core.setup import SET, Action, Setup
 from app.core.workload import AnyWorkload
@@ -22,7 +23,7 @@ GESTURE_SECONDS = 0.8  # changes to one thing, closer together than this, are un
 class Draft(QObject):
     """`setup` is what the user has asked for, and `accepted` the last one that ran."""
 
-    changed = Signal()  # `setup` or `error`
+    changed = Signal()  # `setup`, `error` or `lesson`
     accepted_changed = Signal(object)
 
     def __init__(self, workload: AnyWorkload, parent: QObject) -> None:
@@ -32,6 +33,8 @@ class Draft(QObject):
         self.using: str | None = None
         self._stored_using = False  # chosen on a machine that may have had another GPU
         self.error = ""
+        self.lesson: Lesson | None = None
+        self.notice = ""  # what the lesson says, with its figures
         self._past: deque[Setup] = deque(maxlen=UNDO_DEPTH)
         self._future: list[Setup] = []
         self._gesture = ""  # what is being changed
@@ -73,6 +76,7 @@ class Draft(QObject):
         """A file in the first slot starts from the defaults, whatever a preset had set."""
         inputs = {name: each for name, each in self.setup.inputs.items() if name != slot}
         inputs |= {slot: data} if data else {}
+        self.lesson = None
         if slot != self.workload.slots[0].name:
             self._begin(self._restarted([slot]).but(inputs=inputs))
         elif data:
@@ -91,9 +95,17 @@ class Draft(QObject):
         """Play `setup` from its first step."""
         self._begin(setup, step=0)
 
+    def begin_lesson(self, lesson: Lesson) -> None:
+        self.lesson, self.notice = lesson, lesson.text(())
+        self.play(lesson.setup(self.workload))
+
+    def end_lesson(self) -> None:
+        self.lesson = None
+        self.changed.emit()
+
     def reopen(self, setup: Setup, using: str | None) -> None:
         """Take up a stored setup. A hidden tab runs it only when shown, but holds it from now."""
-        self._gesture = ""
+        self._gesture, self.lesson = "", None
         self._record()
         self.using, self._stored_using = using, True
         self._revisit(setup)

@@ -35,7 +35,6 @@ class Form(QWidget):
         super().__init__()
         self._draft, workload = draft, draft.workload
         self._resolved: Values = {}
-        self._guided = False
         self.presets, self.about = Picker(), label(role="muted", wrap=True)
         self.presets.addItems(list(workload.presets))
         tip(self.presets, "A ready-made example.", "preset")
@@ -77,11 +76,6 @@ class Form(QWidget):
         row.remove.clicked.connect(lambda: self._draft.set_input(slot.name, None))
         return row
 
-    def set_guided(self, guided: bool) -> None:
-        """A lesson's settings are not those that a preset's text describes."""
-        self._guided = guided
-        self.refresh()
-
     def set_resolved(self, resolved: Values) -> None:
         if resolved != self._resolved:
             self._resolved = resolved
@@ -111,8 +105,9 @@ class Form(QWidget):
         workload, name = self._draft.workload, ""
         if values is not None:
             nearest, differences = workload.nearest_preset(values)
-            self.about.setText("" if self._guided else workload.presets[nearest].about)
-            self.presets.setPlaceholderText("experiment" if self._guided else f"{nearest}, changed")
+            guided = self._draft.lesson  # whose settings are not those that a preset describes
+            self.about.setText("" if guided else workload.presets[nearest].about)
+            self.presets.setPlaceholderText("experiment" if guided else f"{nearest}, changed")
             name = "" if differences else nearest
         else:
             inputs = self._draft.setup.inputs.values()

@@ -50,8 +50,3 @@ class Notice(QFrame):
         grid.addWidget(self.message, 1, 0, 1, 2)
         grid.setColumnStretch(0, 1)
         self.hide()
-
-    def show_lesson(self, question: str, text: str) -> None:
-        self.question.setText(question)
-        self.message.setText(text)
-        self.show()

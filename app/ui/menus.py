@@ -174,6 +174,7 @@ class Menus(QObject):
             "GPU is worth it.\n\nMIT licence. It uses Qt through PySide6, under the LGPL."
         )
         box = QMessageBox(self._window, text=text)
+        box.setIconPixmap(self._window.windowIcon().pixmap(64))
         box.setWindowTitle("About Kernelscope")
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.open()

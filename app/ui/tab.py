@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
+    QLineEdit,
     QSplitter,
     QTabWidget,
     QVBoxLayout,
@@ -15,7 +16,6 @@ from PySide6.QtWidgets import (
 
 from app.core.lessons import UNMEASURED, Lesson
 from app.core.run import Viewport
-from app.core.setup import Setup
 from app.ui.draft import Draft
 from app.ui.fields import Scroller
 from app.ui.form import Form
@@ -53,7 +53,7 @@ class Tab(QWidget):
     def __init__(self, draft: Draft, parent: QWidget) -> None:
         super().__init__(parent)
         self.draft, self.player = draft, draft.player
-        self._lesson: tuple[Lesson, Setup] | None = None
+        self._lesson: Lesson | None = None  # the one that shows
         self._enlarged: tuple[Plot, QWidget] | None = None  # and what keeps its place
         self._roomy, self._using = False, ""
         self._side, self._main = QWidget(), QVBoxLayout()
@@ -104,11 +104,13 @@ class Tab(QWidget):
         self.split.addWidget(self.panel)
         self.ensurePolished()
         yield
+        for box in self.findChildren(QLineEdit):
+            box.setAcceptDrops(False)  # a dropped file is the window's
         self._connect()
+        self.panel.set_setup(draft.accepted)
         self._show_draft()
         if self.player.frame:
             self._draw(self.player.frame)
-        self.panel.set_setup(draft.accepted)
         self.panel.set_playing(self.player.playing)
 
     def _connect(self) -> None:
@@ -127,10 +129,10 @@ class Tab(QWidget):
         panel.holding.connect(player.set_held)
         panel.set_requested.connect(draft.set_values)
         panel.room_wanted.connect(self._give_room)
-        panel.measured.connect(self._show_lesson)
+        panel.measured.connect(self._fill_notice)
         self.guide.chosen.connect(self.begin_lesson)
-        self.notice.dismiss.clicked.connect(self._end_lesson)
-        self.form.presets.activated.connect(self._end_lesson)
+        self.notice.dismiss.clicked.connect(draft.end_lesson)
+        self.form.presets.activated.connect(draft.end_lesson)
 
     def rest(self) -> None:
         self.player.set_active(False)
@@ -159,8 +161,8 @@ class Tab(QWidget):
 
     def _show_draft(self) -> None:
         self.error.set_text(self.draft.error)
-        if self._lesson and self.draft.setup.inputs:  # a lesson is not about the user's data
-            self._end_lesson()
+        if self.draft.lesson is not self._lesson:
+            self._show_lesson()
 
     def _viewport(self) -> Viewport:
         seen = self.view.viewport()
@@ -184,43 +186,43 @@ class Tab(QWidget):
         self.pages.tabBar().setFocus()
 
     def begin_lesson(self, lesson: Lesson) -> None:
-        draft, setup = self.draft, lesson.setup(self.draft.workload)
-        self._lesson = lesson, setup
+        draft = self.draft
         on_gpu = lesson.using and draft.workload.implementation(lesson.using).device == "gpu"
         draft.using = None if on_gpu and self.no_gpu.text() else lesson.using
-        draft.play(setup)
+        draft.begin_lesson(lesson)
         self.pages.setCurrentIndex(0)
         self.form.presets.setFocus()
-        self.panel.set_setup(setup)
-        names = (each.name for each in draft.workload.implementations)
-        self.panel.pin([name for name in names if f"[{name}]" in lesson.notice])
+        self.panel.set_setup(draft.setup)
         if lesson.sweep:
             self.panel.start_sweep(lesson.sweep)
         else:
             self.panel.open_page("Bars")
-        self.form.set_guided(True)
-        self.no_gpu.hide()
-        self._show_lesson()
 
     def _show_lesson(self) -> None:
-        """Its figures are of its own settings, so they stay once the user has moved on."""
-        if not (self._lesson and same_problem(self._lesson[1], self.panel.notes.setup)):
-            return
-        lesson, notes = self._lesson[0], self.panel.notes
-        text = lesson.text(notes.results())
-        recording = next((each for each in notes.recordings() if each.machine.gpu), None)
-        if UNMEASURED in text and recording:
-            text = f"{lesson.text(recording.results)} (As recorded on {recording.machine.gpu}.)"
-        elif self.panel.schedule.active and "rest" not in notes.finished:
-            text = text.replace(UNMEASURED, "(measuring…)")
-        self.notice.show_lesson(lesson.question, text)
+        lesson = self._lesson = self.draft.lesson
+        names = (each.name for each in self.draft.workload.implementations)
+        self.panel.pin([name for name in names if lesson and f"[{name}]" in lesson.notice])
+        self.notice.setVisible(lesson is not None)
+        self.no_gpu.setVisible(bool(self.no_gpu.text()) and lesson is None)
+        self._fill_notice()
 
-    def _end_lesson(self) -> None:
-        self._lesson = None
-        self.notice.hide()
-        self.panel.pin(())
-        self.form.set_guided(False)
-        self.no_gpu.setVisible(bool(self.no_gpu.text()))
+    def _fill_notice(self) -> None:
+        """Its figures are of the lesson's own settings, so they stay once the user moves on."""
+        draft, notes = self.draft, self.panel.notes
+        if not (lesson := draft.lesson):
+            return
+        if same_problem(lesson.setup(draft.workload), notes.setup):
+            text = lesson.text(notes.results())
+            recording = next((each for each in notes.recordings() if each.machine.gpu), None)
+            if UNMEASURED in text and recording:
+                text = f"{lesson.text(recording.results)} (As recorded on {recording.machine.gpu}.)"
+            draft.notice = text
+            if self.panel.schedule.active and "rest" not in notes.finished:
+                text = text.replace(UNMEASURED, "(measuring…)")
+        else:
+            text = draft.notice
+        self.notice.question.setText(lesson.question)
+        self.notice.message.setText(text)
 
     def pictures(self) -> list[Plot]:
         return [plot for plot in self.findChildren(Plot) if plot.isVisible()]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
@@ -86,6 +86,7 @@ class Transport(QWidget):
     def _button(self, name: str, help: str) -> QToolButton:
         button = QToolButton()
         button.setIcon(self._icons[name])
+        button.setIconSize(QSize(1, 1) * max(self.fontMetrics().height(), 16))
         tip(button, help, name)
         return button
 

@@ -11,16 +11,21 @@ from PySide6.QtGui import (
     QCloseEvent,
     QContextMenuEvent,
     QDragEnterEvent,
+    QDragMoveEvent,
     QDropEvent,
     QFont,
     QKeyEvent,
+    QKeySequence,
 )
 from PySide6.QtWidgets import (
     QApplication,
     QHBoxLayout,
+    QLabel,
     QMainWindow,
+    QPlainTextEdit,
     QStackedWidget,
     QTabBar,
+    QTextEdit,
     QVBoxLayout,
     QWidget,
 )
@@ -54,6 +59,22 @@ def _load(name: str) -> None:
     """Import what a tab needs. That is slow, so it is done off the GUI thread."""
     workloads.load(name).preset()
     view_type(name)
+
+
+def _accept_file(event: QDropEvent) -> bool:
+    """Always as a copy: after a move, the file manager may delete the original."""
+    is_file = any(url.isLocalFile() for url in event.mimeData().urls())
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(is_file and event.dropAction() == Qt.DropAction.CopyAction)
+    return event.isAccepted()
+
+
+def _is_for_text(event: QKeyEvent) -> bool:
+    """Qt gives the menus' shortcuts precedence over text that can only be read."""
+    focused, keys = QApplication.focusWidget(), QKeySequence.StandardKey
+    if isinstance(focused, QPlainTextEdit | QTextEdit):
+        return event.matches(keys.Copy) or event.matches(keys.MoveToEndOfDocument)
+    return isinstance(focused, QLabel) and focused.hasSelectedText() and event.matches(keys.Copy)
 
 
 class Window(QMainWindow):
@@ -204,8 +225,9 @@ class Window(QMainWindow):
     def _tab_picked(self) -> None:
         self._said.stop()
         self._filling = None
-        for tab in self.tabs.values():
-            tab.enlarge(None)
+        if self._scale == self._fitting_scale():
+            for tab in self.tabs.values():
+                tab.enlarge(None)
         self._switch()
 
     def _switch(self) -> None:
@@ -242,7 +264,7 @@ class Window(QMainWindow):
     def set_look(self, colours: str, type_scale: float) -> None:
         """Build the tabs anew in these colours and type. Their runs carry on."""
         self.colours, self.type_scale = colours, type_scale
-        if (shown := self.tabs.get(self.name)) and shown.enlarged:
+        if self._filling is not None and (shown := self.tabs.get(self.name)) and shown.enlarged:
             self._filling = shown.enlarged.title  # which may have changed with the run
         self._parked |= {name: tab.panel.kept() for name, tab in self.tabs.items()}
         for tab in self.tabs.values():
@@ -257,9 +279,11 @@ class Window(QMainWindow):
 
     def enlarge(self, plot: Plot | None) -> None:
         """Let `plot` fill the window, or put back the one that does."""
-        self.tab.enlarge(plot)
-        self._filling = self.tab.enlarged.title if self.tab.enlarged else None
-        if self._scale != self._fitting_scale():
+        self._filling = plot.title if plot and not self.tab.enlarged else None
+        if self._scale == self._fitting_scale():
+            self.tab.enlarge(plot)
+        else:
+            self._said.stop()
             self._switch()
 
     def change_type(self, notches: int) -> None:
@@ -293,6 +317,13 @@ class Window(QMainWindow):
         application.setFont(font)
         theme.apply(application, theme.DARK if dark else theme.LIGHT)
 
+    def event(self, event: QEvent) -> bool:
+        overriding = event.type() == QEvent.Type.ShortcutOverride
+        if overriding and isinstance(event, QKeyEvent) and _is_for_text(event):
+            event.accept()
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Keys that no button or box has taken."""
         if event.key() == Qt.Key.Key_Space:
@@ -304,11 +335,14 @@ class Window(QMainWindow):
         self.menus.offer_for_picture(event.globalPos())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
+        _accept_file(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        _accept_file(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.documents.take(event.mimeData())
+        if _accept_file(event):
+            self.documents.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if reason := self.documents.keeper.close():

@@ -79,7 +79,8 @@ class BarDrawing(pg.GraphicsWidget):
 
     def row_areas(self) -> list[QRectF]:
         spare = (self.height() - self._fixed_height()) / max(len(self.rows), 1)
-        pitch = max(self._line + 1, min(spare, self._line * (1.6 if self.detailed else 2.3)))
+        most = self._line * 1.6 if self.detailed else max(self._line * 2.3, self.height() / 5)
+        pitch = max(self._line + 1, min(spare, most))
         areas, top = [], self._line + 2
         for group in self.groups:
             top += self._caption_height()
@@ -226,7 +227,8 @@ class BarDrawing(pg.GraphicsWidget):
             share = scale.place(seconds) if seconds and drawable(seconds) else 0
             return columns.bar + (columns.bar_end - columns.bar) * min(max(share, 0), 1)
 
-        thickness, middle = min(area.height() - 5, self._line * 1.1), area.center().y()
+        thickness = min(area.height() - 5, max(self._line * 1.1, area.height() * 0.45))
+        middle = area.center().y()
         bar = QRectF(columns.bar, middle - thickness / 2, 0, thickness)
         bar.setRight(x_of(result.total_s))
         colour = colours.muted if row.old else hue(DEVICE_HUES[row.device])

@@ -189,6 +189,7 @@ class Editor(QPlainTextEdit):
     def _load(self, text: str, numbers: list[str] | None, editable: bool) -> None:
         self._numbers = numbers
         self.setReadOnly(not editable)
+        self.setAcceptDrops(False)  # a dropped file is the window's
         self.setTabChangesFocus(not editable)
         self.setAccessibleDescription("Press Escape and then Tab to leave it." if editable else "")
         if not editable:

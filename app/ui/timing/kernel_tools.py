@@ -48,6 +48,7 @@ class KernelTools(QWidget):
         geometry, buttons, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
         for name, field in self.fields.items():
             tip(field, GEOMETRY[name], name)
+            field.setAcceptDrops(False)
             field.editingFinished.connect(self.accept_geometry)
             geometry.addWidget(label(name))
             geometry.addWidget(field)

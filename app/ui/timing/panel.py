@@ -141,7 +141,7 @@ class TimingPanel(QFrame):
         notes = self.notes
         handover: Handover | None = self._lab.handovers.pop(notes.workload.name, None)
         if handover and handover.kept is kept:
-            handover.notes.opened, handover.notes.pinned = self._lab.opened, ()
+            handover.notes.opened, handover.notes.pinned = self._lab.opened, notes.pinned
             self.schedule.adopt(handover.notes)
             self.footer.more.setChecked(handover.unfolded)
             self.tabs.setCurrentIndex(handover.page)
