@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from app.core.packing import Array
 Scale = Literal["diverging", "sequential", "grey"]
 BLANK = 255  # the level of a cell that is NaN, or not computed yet
 MOST_NUMBERS = 1024  # with more cells than this in sight, none is large enough for its number
+WASHED_OUT = 25  # a typical cell this many times under the largest would have next to no colour
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,18 @@ class Region:
         inside = top < bottom and left < right
         return Region(top, left, bottom, right) if inside else Region(0, 0, rows, columns)
 
+    def thinned(self, most: tuple[int, int]) -> tuple[Array, Array]:
+        """At most so many of its rows and columns."""
+        return spaced(self.top, self.bottom, most[0]), spaced(self.left, self.right, most[1])
+
+
+def one_cell(row: int, column: int) -> Region:
+    return Region(row, column, row + 1, column + 1)
+
+
+def spaced(start: int, stop: int, most: int) -> Array:
+    return np.arange(start, stop, math.ceil((stop - start) / max(most, 1)))
+
 
 @dataclass(frozen=True)
 class Shade:
@@ -39,6 +52,36 @@ class Shade:
     high: float
     scale: Scale
     numbers: Array | None  # the values in `region`, if they are few
+    knee: float = 0.0  # if given, colours follow the logarithm of sizes above this
+    zero: bool = False  # every cell in `region` is 0
+
+    def share(self, value: float) -> float:
+        """How far along the colour scale a value lies."""
+        low, at, high = (float(_bent(each, self.knee)) / 2 for each in (self.low, value, self.high))
+        return (at - low) / (high - low or 1)
+
+    def landmarks(self) -> list[float]:
+        """The values that a colour bar names, the most important first."""
+        values = [self.high, self.low, *[0.0] * (self.low == -self.high)]
+        if self.knee:
+            reach = max(self.high, -self.low)
+            half = 10.0 ** round((math.log10(self.knee) + math.log10(reach)) / 2)
+            values += [value for value in (half, -half) if self.low < value < self.high]
+        return values
+
+
+def _bent(values: Any, knee: float) -> Any:
+    return np.arcsinh(values / knee) if knee else values
+
+
+def knee_of(values: Array) -> float:
+    """For values that a few large ones would wash out, where a log scale should start. Else 0."""
+    sizes = np.abs(values.ravel()[:: 1 + values.size // 4096 | 1].astype(np.float64))
+    sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
+    reach = limits_of(values, "diverging")[1]
+    if not sizes.size or sizes[sizes.size // 2] > reach / WASHED_OUT:
+        return 0.0
+    return max(float(sizes[sizes.size // 10]), reach * 1e-20)
 
 
 def limits_of(values: Array, scale: Scale) -> tuple[float, float]:
@@ -58,13 +101,14 @@ def shade(
     scale: Scale = "diverging",
     *,
     limits: tuple[float, float] | None = None,
+    knee: float | None = 0.0,
     region: Region | None = None,
     most: tuple[int, int] = (512, 512),
     done: int | None = None,
 ) -> Shade:
     """`region` of a (rows, columns) or (rows, columns, 3) array, thinned to `most` cells.
 
-    Only the first `done` cells, counted row by row, are shown.
+    Only the first `done` cells, counted row by row, are shown. A `knee` of None is chosen here.
     """
     rows, columns = matrix.shape[:2]
     part = (region or Region(0, 0, rows, columns)).within(rows, columns)
@@ -76,12 +120,18 @@ def shade(
         wide = few or seen.itemsize > 4
         cells: Array = seen.astype(np.float64 if wide else np.float32, order="C")
         if done is not None and done < rows * columns:
-            row = np.arange(part.top, part.bottom, down)[:, None]
-            cells[row * columns + np.arange(part.left, part.right, across) >= done] = np.nan
+            y, x = part.thinned(most)
+            cells[y[:, None] * columns + x >= done] = np.nan
         low, high = limits or limits_of(cells, scale)
-        numbers = cells.copy() if few else None
-        cells /= (high / 2 - low / 2) / 127 or 1.0  # halved, so that the range cannot overflow
-        cells -= low / ((high / 2 - low / 2) / 127 or 1.0) - 0.5
+        knee = knee_of(cells) if knee is None else knee
+        numbers, zero = cells.copy() if few else None, not (cells.flat[0] or cells.any())
+        if knee:
+            cells = _bent(cells.astype(np.float64), knee)
+        first, last = _bent(low, knee), _bent(high, knee)
+        step = float(last / 2 - first / 2) / 127 or 1.0  # halved, so that it cannot overflow
+        cells /= step
+        cells -= float(first) / step - 0.5
         np.clip(cells, 0, BLANK - 1, out=cells)
         np.copyto(cells, BLANK, where=np.isnan(cells))
-    return Shade(cells.astype(np.uint8), (rows, columns), part, low, high, scale, numbers)
+    levels = cells.astype(np.uint8)
+    return Shade(levels, (rows, columns), part, low, high, scale, numbers, knee, zero)

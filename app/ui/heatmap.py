@@ -1,94 +1,21 @@
 """A matrix or a picture as cells, with a colour bar, and numbers where there is room."""
 
-import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QTransform
 
-from app.core.packing import Array
-from app.core.shading import Region, Shade
+from app.core.shading import Region, Shade, one_cell
 from app.ui import theme
 from app.ui.cell_editor import CellEditor
+from app.ui.heatmap_overlay import MARK, Overlay, area_of
 from app.ui.plot import ARROWS, Plot, Span
 from app.ui.plot_items import Cells
-from app.ui.plot_parts import SMALL, ColourBar, number_text
+from app.ui.plot_parts import ColourBar
 
 Cell = tuple[int, int]  # row, column
 DRAG_PIXELS = 100  # an upward drag this long adds the colour bar's reach to a cell
-
-
-class _Overlay(pg.GraphicsObject):
-    """The numbers in the cells, and the highlights, drawn in screen pixels."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.shade: Shade | None = None
-        self.layers: dict[str, tuple[tuple[Region, ...], str, float]] = {}
-        self.texts: dict[int, tuple[list[str], float]] = {}  # of the shade, by their digits
-        self._font = theme.font(SMALL)
-
-    def boundingRect(self) -> QRectF:
-        rows, columns = self.shade.shape if self.shade else (0, 0)
-        return QRectF(-0.5 - columns, -0.5 - rows, 3 * columns, 3 * rows)
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        scene = self.sceneTransform()
-        painter.setTransform(scene.inverted()[0] * painter.transform())
-        if self.shade and self.shade.numbers is not None:
-            self._paint_numbers(painter, self.shade, scene.mapRect(_area(self.shade.region)))
-        for regions, colour, opacity in self.layers.values():
-            painter.setPen(pg.mkPen(colour, width=2 if len(regions) < 64 else 1, cosmetic=False))
-            painter.setBrush(theme.faded(colour, opacity))
-            painter.drawRects([scene.mapRect(_area(region)) for region in regions])
-
-    def _paint_numbers(self, painter: QPainter, shade: Shade, area: QRectF) -> None:
-        assert shade.numbers is not None
-        rows, columns = shade.numbers.shape
-        width, height = area.width() / columns, area.height() / rows
-        metrics = QFontMetricsF(self._font)
-        if height < metrics.height() - 2 or width < 2.5 * metrics.horizontalAdvance("0"):
-            return
-        fitting = width / metrics.horizontalAdvance("0") - 0.8
-        for digits in (4, 3, 2, 0):
-            if digits not in self.texts:
-                self.texts[digits] = _spelled(shade.numbers, digits)
-            texts, longest = self.texts[digits]
-            if longest <= fitting:
-                break
-        if fitting < 0.7 * longest:
-            return
-        painter.setFont(theme.font(SMALL * min(1, fitting / max(longest, 1))))
-        light = theme.colour_table(shade.scale)[shade.levels] @ (0.3, 0.59, 0.11) > 135
-        centred = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
-        left, top = area.left(), area.top()
-        for ink, cells in (("#10151c", light), ("#ffffff", ~light)):
-            painter.setPen(QColor(ink))
-            for row, column in np.argwhere(cells).tolist():
-                cell = QRectF(left + column * width, top + row * height, width, height)
-                painter.drawText(cell, centred, texts[row * columns + column])
-
-
-def _spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
-    """The cells' texts, and the width of the longest. With no digits, all round as the largest."""
-    if not digits:
-        largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1
-        unit = 10.0 ** max(math.ceil(math.log10(largest)) - 2, -300)
-        numbers, digits = (
-            np.where(np.abs(numbers) < 10 * unit, np.rint(numbers / unit) * unit, numbers),
-            2,
-        )
-    texts = ["" if math.isnan(n) else number_text(n, digits) for n in numbers.ravel().tolist()]
-    return texts, max(len(text) - 0.5 * ("." in text) + 0.3 * ("−" in text) for text in texts)
-
-
-def _area(region: Region) -> QRectF:
-    """A cell is centred on its index."""
-    size = region.right - region.left, region.bottom - region.top
-    return QRectF(region.left - 0.5, region.top - 0.5, *size)
+WIDENING = 1.6  # how much wider than tall a cell may be, to hold its number
 
 
 class Heatmap(Plot):
@@ -114,8 +41,10 @@ class Heatmap(Plot):
         super().__init__(title, x, y, zoom=zoom)
         self.shade: Shade | None = None
         self.editable = editable
+        self._line = self.fontMetrics().height()
+        self._peers: Sequence[Heatmap] = ()
         self.image = Cells()
-        self.colour_bar, self._overlay = ColourBar(), _Overlay()
+        self.colour_bar, self._overlay = ColourBar(), Overlay()
         self.item.layout.addItem(self.colour_bar, 2, 2)
         self.item.layout.setContentsMargins(8, 5, 4, 4)
         self.item.addItem(self.image)
@@ -129,39 +58,97 @@ class Heatmap(Plot):
         self._dragged: tuple[Cell, float, float] | None = None  # with its value, and per pixel
         self.hovered.connect(self._pointer_moved)
         self.clicked.connect(self._pointer_clicked)
+        self.box.sigTransformChanged.connect(self._gather_round)
 
     def set_shade(self, shade: Shade) -> None:
+        if shade is self.shade:
+            return
         reshaped = not self.shade or self.shade.shape != shade.shape
-        self._overlay.prepareGeometryChange()
-        self.shade = self._overlay.shade = shade
-        self._overlay.texts.clear()
-        self.image.set_levels(shade.levels, shade.scale, _area(shade.region))
-        self.colour_bar.set_range(shade.scale, shade.low, shade.high)
-        self.colour_bar.setOpacity(shade.levels.ndim == 2)  # a picture has its own colours
-        self._overlay.update()
+        self.shade = shade
+        self._overlay.set_shade(shade)
+        self.image.set_levels(shade.levels, shade.scale, area_of(shade.region))
+        self.colour_bar.set_shade(shade)
+        if self.colour_bar.isVisible() != (shade.levels.ndim == 2):  # a picture needs none
+            self.colour_bar.setVisible(shade.levels.ndim == 2)
+        self._gather_round()
         if reshaped:
-            rows, columns = shade.shape
-            self.x_axis.bounds, self.y_axis.bounds = (0, columns - 1), (0, rows - 1)
-            self.set_range((-0.5, columns - 0.5), (-0.5, rows - 0.5))
+            self.y_axis.cells, self.x_axis.cells = rows, columns = shade.shape
+            if self._peers:
+                self._frame_peers()
+            else:
+                self.set_range((-0.5, columns - 0.5), (-0.5, rows - 0.5))
             self.reset_zoom()
             self._cell = self._dragged = None
             self._close_editor()
+
+    def size_like(self, peers: Sequence["Heatmap"]) -> None:
+        """Give the cells one size with those of `peers`, so that their shapes can be compared."""
+        self._peers = peers
+        self.box.sigResized.connect(self._frame_peers)
+
+    def _frame_peers(self) -> None:
+        shown = [each for each in self._peers if each.shade and not each.isHidden()]
+        together = [each for each in shown if not each.alone]
+        common = self._cell_for(together) if together else (0, 0)
+        comparable = not any(any(each._slivers(common)) for each in together)
+        for each in shown:
+            each._frame(common if comparable and not each.alone else self._cell_for([each]))
+
+    def _sides(self) -> list[tuple[int, float]]:
+        """Across and down: the count of cells, and the pixels that they may take."""
+        rows, columns = self.shade.shape if self.shade else (1, 1)
+        return [(columns, max(self.box.width(), 1)), (rows, max(self.box.height(), 1))]
+
+    def _cell_for(self, group: Sequence["Heatmap"]) -> Span:
+        """The largest width and height of a cell with which all of `group` fit."""
+        fits = [[room / cells for cells, room in each._sides()] for each in group]
+        width, side = min(fit[0] for fit in fits), min(map(min, fits))
+        return min(width, side * (WIDENING if side > self._line else 1)), side
+
+    def _slivers(self, cell: Span) -> list[bool]:
+        """Whether such cells would make the picture too thin to read, across and down."""
+        return [
+            cells * pixels < min(cells * self._line, 8 * self._line, 0.5 * room)
+            for (cells, room), pixels in zip(self._sides(), cell, strict=True)
+        ]
+
+    def _frame(self, cell: Span) -> None:
+        spans = []
+        for (cells, room), pixels, thin in zip(
+            self._sides(), cell, self._slivers(cell), strict=True
+        ):
+            half = max(room / (2.5 * self._line if thin else pixels), cells) / 2
+            spans.append(((cells - 1) / 2 - half, (cells - 1) / 2 + half))
+        self.set_range(*spans)
+
+    def _gather_round(self) -> None:
+        """Keep the axes and the colour bar against a picture that does not fill the box."""
+        if not self.shade:
+            return
+        whole = area_of(Region(0, 0, *self.shade.shape)) | area_of(self.shade.region)
+        box = self.box.rect()
+        seen = self.box.childGroup.transform().mapRect(whole) & box or box
+        self.x_axis.setTransform(QTransform.fromTranslate(0, round(seen.bottom() - box.bottom())))
+        self.y_axis.setTransform(QTransform.fromTranslate(round(seen.left()), 0))
+        self.colour_bar.setTransform(QTransform.fromTranslate(round(seen.right() - box.right()), 0))
+        self.colour_bar.set_inset(round(seen.top()), round(box.bottom() - seen.bottom()))
 
     def set_names(self, rows: Sequence[str] = (), columns: Sequence[str] = ()) -> None:
         """Ticks that give names in place of indices."""
         self.y_axis.set_names(rows)
         self.x_axis.set_names(columns)
 
-    def highlight(
-        self, regions: Iterable[Region], colour: str = "", opacity: float = 0.15, layer: str = ""
-    ) -> None:
-        """Outline `regions`, in place of what `layer` last outlined."""
-        wanted = tuple(regions), colour or theme.current().green, opacity
-        if wanted != self._overlay.layers.get(layer):
-            self._overlay.layers[layer] = wanted
-            self._overlay.update()
+    def mark(self, regions: Iterable[Region]) -> None:
+        """Ring the cells that are being spoken of."""
+        self.highlight(MARK, regions, theme.current().green)
 
-    def highlighted(self, layer: str = "") -> tuple[Region, ...]:
+    def highlight(
+        self, layer: str, regions: Iterable[Region], colour: str, opacity: float = 0
+    ) -> None:
+        """Outline and tint `regions`, in place of what `layer` held."""
+        self._overlay.set_layer(layer, tuple(regions), colour, opacity)
+
+    def highlighted(self, layer: str = MARK) -> tuple[Region, ...]:
         return self._overlay.layers[layer][0] if layer in self._overlay.layers else ()
 
     def region(self) -> Region | None:
@@ -182,7 +169,7 @@ class Heatmap(Plot):
 
     def area_of(self, cell: Cell) -> QRectF:
         """Where a cell is in the widget."""
-        corners = self.box.mapViewToScene(_area(Region(*cell, cell[0] + 1, cell[1] + 1)))
+        corners = self.box.mapViewToScene(area_of(one_cell(*cell)))
         return QRectF(self.mapFromScene(corners).boundingRect())
 
     def edit(self, cell: Cell) -> None:
@@ -211,8 +198,11 @@ class Heatmap(Plot):
     def _pointer_moved(self, position: Span | None) -> None:
         if (cell := self._cell_at(position)) != self._cell:
             self._cell = cell
-            self.highlight((), layer="cursor")
+            self._show_cursor(None)
             self.cell_hovered.emit(cell)
+
+    def _show_cursor(self, cell: Cell | None) -> None:
+        self.highlight("cursor", [one_cell(*cell)] if cell else [], theme.current().text)
 
     def _pointer_clicked(self, x: float, y: float) -> None:
         if cell := self._cell_at((x, y)):
@@ -246,7 +236,7 @@ class Heatmap(Plot):
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         super().focusOutEvent(event)
-        self.highlight((), layer="cursor")
+        self._show_cursor(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, panning = event.key(), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
@@ -259,8 +249,7 @@ class Heatmap(Plot):
             row = min(max(row + down, seen.top), seen.bottom - 1)
             column = min(max(column + across, seen.left), seen.right - 1)
             self._pointer_moved((column, row))
-            cursor = Region(row, column, row + 1, column + 1)
-            self.highlight([cursor], theme.current().text, 0, "cursor")
+            self._show_cursor((row, column))
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self._cell:
             if self.editable:
                 self.edit(self._cell)

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QEvent, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtCore import QBuffer, QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QStyleOptionGraphicsItem
 
@@ -60,26 +58,9 @@ def _paint(plot: Plot, painter: QPainter, size: QSize, scale: float) -> None:
                 painter.save()
                 among_data = plot.box.isAncestorOf(item)
                 painter.setClipRect(plot.box.sceneBoundingRect() if among_data else area)
-                _paint_item(plot, painter, item)
+                painter.setTransform(item.sceneTransform(), combine=True)
+                item.paint(painter, QStyleOptionGraphicsItem(), plot)
                 painter.restore()
-
-
-def _paint_item(plot: Plot, painter: QPainter, item: Any) -> None:
-    # A line is mapped before it is stroked, as few readers of SVG keep its width under a transform.
-    if isinstance(item, pg.PlotCurveItem):
-        pen, path = item.opts["pen"], item.getPath()
-    elif isinstance(item, pg.InfiniteLine):
-        pen, path = item.pen, QPainterPath(QPointF(item.boundingRect().left(), 0))
-        path.lineTo(item.boundingRect().right(), 0)
-    else:
-        painter.setTransform(item.sceneTransform(), combine=True)
-        item.paint(painter, QStyleOptionGraphicsItem(), plot)
-        return
-    if pen is not None:
-        pen = QPen(pen)
-        pen.setCosmetic(False)
-        pen.setWidthF(max(pen.widthF() / plot.devicePixelRatioF(), 1))
-        painter.strokePath(item.sceneTransform().map(path), pen)
 
 
 def image_of(plot: Plot, size: QSize, dpi: int) -> QImage:

@@ -6,12 +6,12 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtWidgets import QGraphicsGridLayout, QSizePolicy
 
 from app.ui import theme
-from app.ui.plot_items import Band as Band
-from app.ui.plot_items import Dots
-from app.ui.plot_parts import Axis, Board, Header, Key, Mark
+from app.ui.plot_axis import Axis
+from app.ui.plot_items import Band, Curve, Dots
+from app.ui.plot_parts import Header, Key, Mark
 
 Span = tuple[float, float]
 ARROWS: dict[int, tuple[int, int]] = {
@@ -20,6 +20,23 @@ ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (0, -1),
     Qt.Key.Key_Down: (0, 1),
 }
+
+
+class Board(pg.GraphicsWidget):
+    """Lays a plot out. pyqtgraph's PlotItem would also build a large menu, at 20 ms a plot."""
+
+    def __init__(self, header: Header, box: Any, x_axis: Axis, y_axis: Axis) -> None:
+        super().__init__()
+        self.addItem, self.removeItem = box.addItem, box.removeItem
+        self.layout = QGraphicsGridLayout(self)
+        self.layout.setContentsMargins(8, 5, 10, 4)
+        self.layout.setSpacing(0)
+        self.layout.addItem(header, 0, 0, 1, 3)
+        self.layout.addItem(y_axis, 2, 0)
+        self.layout.addItem(box, 2, 1)  # a colour bar may stand on its right
+        self.layout.addItem(x_axis, 3, 1)
+        self.layout.setRowStretchFactor(2, 1)
+        self.layout.setColumnStretchFactor(1, 1)
 
 
 class Plot(pg.GraphicsView):
@@ -42,12 +59,13 @@ class Plot(pg.GraphicsView):
         log_x: bool = False,
         log_y: bool = False,
         zoom: bool = False,
-        box: Any = None,
     ) -> None:
         super().__init__(background=theme.current().surface)
-        self.header, self.x_axis, self.y_axis = Header(), Axis("bottom"), Axis("left")
-        self.box = box or pg.ViewBox(enableMenu=False)
-        self.item = Board(self.header, self.box, self.x_axis, self.y_axis, (log_x, log_y))
+        self.header, self.box = Header(), pg.ViewBox(enableMenu=False)
+        self.x_axis = Axis(self.box, upright=False, log=log_x)
+        self.y_axis = Axis(self.box, upright=True, log=log_y)
+        self._logs = log_x, log_y
+        self.item = Board(self.header, self.box, self.x_axis, self.y_axis)
         self.setCentralItem(self.item)
         self.setProperty("role", "picture")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -57,7 +75,6 @@ class Plot(pg.GraphicsView):
         self.user_zoomed = self.alone = False
         self._zoom = zoom
         self._home: tuple[Span | None, Span | None] = (None, None)
-        self._labels: tuple[str, str] | None = None
         self._note = ""
         self._pressed = QPointF()
         self.set_title(title)
@@ -85,10 +102,9 @@ class Plot(pg.GraphicsView):
             self.setAccessibleName(title)
 
     def set_labels(self, x: str, y: str) -> None:
-        if (x, y) != self._labels:
-            self._labels = x, y
-            self.x_axis.set_label(x)
-            self.y_axis.set_label(y)
+        if (x, y) != (self.x_axis.title, self.y_axis.title):
+            self.x_axis.set_title(x)
+            self.y_axis.set_title(y)
 
     def set_legend(self, keys: Iterable[Key]) -> None:
         if (keys := tuple(keys)) != self.header.keys:
@@ -103,29 +119,28 @@ class Plot(pg.GraphicsView):
                 axis.setOpacity(0 if text else 1)
             self.viewport().update()
 
-    def line(self, name: str, colour: str, width: float = 2, *, dashed: bool = False) -> Any:
-        """A curve to feed with `setData`. With a name, it enters the legend."""
-        pen = pg.mkPen(
-            colour, width=width * self.devicePixelRatioF(), dash=[4, 3] if dashed else None
-        )
-        curve = pg.PlotDataItem(pen=pen, antialias=True, connect="finite")
-        return self._add(curve, name, colour, "dashes" if dashed else "line")
+    def line(self, name: str, colour: str, width: float = 2, *, dashed: bool = False) -> Curve:
+        """With a name, it enters the legend."""
+        curve = Curve(colour, width, self._logs, dashed)
+        self._add(curve, name, colour, "dashes" if dashed else "line")
+        return curve
 
-    def dots(self, name: str, colour: str, size: float = 5, *, cross: bool = False) -> Any:
-        """Up to about 5,000 points to feed with `setData`."""
-        points = Dots(colour, size, cross)
-        return self._add(points, name, colour, "cross" if cross else "dot")
+    def dots(self, name: str, colour: str, size: float = 5, *, cross: bool = False) -> Dots:
+        """For up to about 5,000 points."""
+        points = Dots(colour, size, self._logs, cross)
+        self._add(points, name, colour, "cross" if cross else "dot")
+        return points
 
-    def band(self, name: str, colour: str, opacity: float = 0.2) -> Band:
+    def band(self, colour: str, opacity: float) -> Band:
         band = Band(colour, opacity)
-        self._add(band, name, colour, "box", ignoreBounds=True)
+        self.item.addItem(band, ignoreBounds=True)
         return band
 
-    def _add(self, item: Any, name: str, colour: str, mark: Mark, **options: bool) -> Any:
-        self.item.addItem(item, **options)
+    def _add(self, item: Curve | Dots, name: str, colour: str, mark: Mark) -> None:
+        self.item.addItem(item)
+        item.viewTransformChanged()
         if name:
             self.set_legend((*self.header.keys, Key(name, colour, mark)))
-        return item
 
     def set_range(self, x: Span | None = None, y: Span | None = None) -> None:
         """What shows unless the user has zoomed. An axis left as None follows the data."""

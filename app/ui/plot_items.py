@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPixmap, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from app.core.packing import Array
 from app.core.shading import Scale
 from app.ui import theme
+
+FAR = 1e7  # pixels: Qt cannot draw to just any distance
 
 
 class Band(QGraphicsPathItem):
@@ -29,60 +31,110 @@ class Band(QGraphicsPathItem):
         self.setPath(pg.arrayToQPath(*outline, connect="all") if len(x) else QPainterPath())
 
 
-class Dots(pg.GraphicsObject):
-    """Points of one colour and size. Its methods are named as those of pyqtgraph's curves."""
+def in_pixels(painter: QPainter, item: Any) -> QTransform:
+    """Make `painter` work in the scene's pixels, and give the way there from the data."""
+    scene: QTransform = item.sceneTransform()
+    x, y = scene.m11(), scene.m22()  # QTransform.inverted gives up on a range such as 1e18
+    back = QTransform(1 / x, 0, 0, 1 / y, -scene.dx() / x, -scene.dy() / y)
+    painter.setTransform(back * painter.transform())
+    return scene
 
-    def __init__(self, colour: str, size: float, cross: bool) -> None:
+
+class Series(pg.GraphicsObject):
+    """Points among a plot's data. The methods are named as those of pyqtgraph's curves."""
+
+    def __init__(self, colour: str, size: float, logs: tuple[bool, bool]) -> None:
         super().__init__()
-        self._colour, self._size, self._cross = colour, size, cross
-        self._logs = False, False
-        self._export_scale: float | None = None
+        self._colour, self._size, self._logs = colour, size, logs
+        self._exporting = False
         self._points: Array = np.empty((2, 0))
-        self._stamps = pg.Qt.internals.PrimitiveArray(QPainter.PixmapFragment, 10)
-
-    def setLogMode(self, x: bool, y: bool) -> None:
-        self._logs = x, y
+        self._area = QRectF()
 
     def setExportMode(self, export: bool, opts: Any = None) -> None:
-        self._export_scale = opts["resolutionScale"] if export else None
+        self._exporting = export
 
-    def setData(self, x: ArrayLike, y: ArrayLike | None = None, symbolSize: float = 0) -> None:
-        """One array alone is y, against its index."""
-        points = np.array((np.arange(np.size(x)), x) if y is None else (x, y), np.float64)
-        with np.errstate(all="ignore"):
-            for axis in np.flatnonzero(self._logs):
-                points[axis] = np.log10(points[axis])
-        self._points = points[:, np.isfinite(points).all(axis=0)]
-        self._size = symbolSize or self._size
-        self.informViewBoundsChanged()
-        self.update()
+    def setData(self, x: ArrayLike, y: ArrayLike) -> None:
+        if self._points.size or np.size(x):
+            self._points = np.array((x, y), np.float64)
+            self.informViewBoundsChanged()
+            self.update()
 
     def getData(self) -> tuple[Array, Array]:
         return self._points[0], self._points[1]
 
+    @np.errstate(all="ignore")
+    def _along(self, axis: int) -> Array:
+        values: Array = np.log10(self._points[axis]) if self._logs[axis] else self._points[axis]
+        return values
+
     def dataBounds(self, ax: int, **_: Any) -> tuple[float, float] | None:
-        values = self._points[ax]
+        values = self._along(ax)
+        values = values[np.isfinite(values)]
         return (float(values.min()), float(values.max())) if values.size else None
 
     def viewTransformChanged(self) -> None:
         self.prepareGeometryChange()
-        super().viewTransformChanged()
+        box = self.getViewBox()
+        self._area = QRectF(box.viewRect()) if isinstance(box, pg.ViewBox) else QRectF()
 
     def boundingRect(self) -> QRectF:
-        box = self.getViewBox()
-        return QRectF(box.viewRect()) if isinstance(box, pg.ViewBox) else QRectF()
+        return self._area
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        scene = self.sceneTransform()
-        seen = scene.mapRect(self.boundingRect()).adjusted(-9, -9, 9, 9)
-        x = self._points[0] * scene.m11() + scene.dx()
-        y = self._points[1] * scene.m22() + scene.dy()
+        if self._points.size:
+            scene = in_pixels(painter, self)
+            with np.errstate(all="ignore"):
+                x = self._along(0) * scene.m11() + scene.dx()
+                y = self._along(1) * scene.m22() + scene.dy()
+            self._draw(painter, x, y, scene.mapRect(self._area))
+
+    def _draw(self, painter: QPainter, x: Array, y: Array, seen: QRectF) -> None:
+        raise NotImplementedError
+
+
+class Curve(Series):
+    """A line, with a gap at each point that is not finite."""
+
+    def __init__(self, colour: str, width: float, logs: tuple[bool, bool], dashed: bool) -> None:
+        super().__init__(colour, width, logs)
+        self._dashed = dashed
+        self._pen = pg.mkPen(colour, width=width, dash=[4, 3] if dashed else None, cosmetic=False)
+        self._pen.setCapStyle(Qt.PenCapStyle.SquareCap)
+        self._segments = pg.Qt.internals.PrimitiveArray(QLineF, 4)
+
+    def _draw(self, painter: QPainter, x: Array, y: Array, seen: QRectF) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        known = np.isfinite(x) & np.isfinite(y)
+        x, y = (np.where(known, each.clip(-FAR, FAR), np.nan) for each in (x, y))
+        if self._dashed or self._exporting:
+            painter.strokePath(pg.arrayToQPath(x, y, connect="finite"), self._pen)
+            return
+        # Qt draws loose segments several times faster than it joins them.
+        ends = np.column_stack((x[:-1], y[:-1], x[1:], y[1:]))[known[:-1] & known[1:]]
+        if len(ends):
+            self._segments.resize(len(ends))
+            self._segments.ndarray()[:] = ends
+            painter.setPen(self._pen)
+            painter.drawLines(*self._segments.drawargs())
+
+
+class Dots(Series):
+    def __init__(self, colour: str, size: float, logs: tuple[bool, bool], cross: bool) -> None:
+        super().__init__(colour, size, logs)
+        self._cross = cross
+        self._stamps = pg.Qt.internals.PrimitiveArray(QPainter.PixmapFragment, 10)
+
+    def set_size(self, size: float) -> None:
+        self._size = size
+        self.update()
+
+    def _draw(self, painter: QPainter, x: Array, y: Array, seen: QRectF) -> None:
+        seen = seen.adjusted(-9, -9, 9, 9)
         inside = (seen.left() < x) & (x < seen.right()) & (seen.top() < y) & (y < seen.bottom())
         x, y = x[inside], y[inside]
         if not x.size:
             return
-        painter.setTransform(scene.inverted()[0] * painter.transform())
-        if self._export_scale:
+        if self._exporting:
             _draw_marks(painter, zip(x, y, strict=True), self._colour, self._size, self._cross)
             return
         ratio = painter.device().devicePixelRatioF()
@@ -150,6 +202,10 @@ class Cells(pg.GraphicsObject):
         if self._exporting and not image.isNull():  # a viewer of SVG would blur a few large cells
             width, height = (side * max(1, 1000 // side) for side in image.size().toTuple())
             image = image.scaled(width, height)
+        if image.format() == QImage.Format.Format_RGBA8888:  # clear where it is not computed yet
+            painter.fillRect(self._area, QColor(theme.current().border))
+            shrunk = painter.transform().mapRect(self._area).width() < image.width()
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)
         painter.drawImage(self._area, image)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
@@ -9,36 +10,31 @@ from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QVBoxLayout, QWidget
 from app.core.shading import Region, Shade
 from app.ui import theme
 from app.ui.heatmap import Cell, Heatmap
-from app.ui.labels import Line
+from app.ui.labels import Caption, Prose
+from app.ui.plot_parts import Key
 from app.ui.view import GAP, View
 from app.views.convolution_pickers import Pickers
 from app.workloads.convolution.accounts import COLOURS, Account
 from app.workloads.convolution.focus import AtInput, AtOutput, Focus
+from app.workloads.convolution.overlay import NO_OVERLAY
 from app.workloads.convolution.problem import set_weight
 from app.workloads.convolution.snapshots import Snapshot
 
-MOST_STRETCHED = 9  # the cells of a kernel up to this size widen, to make room for their numbers
+WIDE = 1.25  # a picture whose width is this many times its height takes room from the kernel
 INPUT, OUTPUT = 0, 1  # of a snapshot's sheets
 
 
 def _bare(title: str, **options: bool) -> Heatmap:
     """A small picture, whose axes would say nothing."""
     heatmap = Heatmap(title, "", "", **options)
-    heatmap.item.hideAxis("left")
-    heatmap.item.hideAxis("bottom")
+    heatmap.x_axis.hide()
+    heatmap.y_axis.hide()
     return heatmap
-
-
-def _marker(heatmap: Heatmap) -> str:
-    """A colour that the picture's own scale does not have."""
-    green_scale = heatmap.shade is not None and heatmap.shade.scale == "sequential"
-    return theme.current().red if green_scale else theme.current().green
 
 
 def _show(heatmap: Heatmap, title: str, shade: Shade) -> None:
     heatmap.set_title(title)
-    if heatmap.shade is not shade:
-        heatmap.set_shade(shade)
+    heatmap.set_shade(shade)
 
 
 class ConvolutionView(View):
@@ -55,8 +51,9 @@ class ConvolutionView(View):
         self.sheets = _bare("Input channels", square=True), _bare("Output channels", square=True)
         self.thread_lines = self.output.line("", theme.current().muted, 1)
         self.block_lines = self.output.line("", theme.current().purple, 2)
-        self.remark, self.formula, self.note = Line(role="card"), Line(role="muted"), Line()
-        self.remark.setContentsMargins(10, 4, 10, 4)
+        self.remark, self.formula, self.note = Prose(), Prose("muted"), Prose(optional=True)
+        for grid in (grids := (self.kernel, self.products)):
+            grid.size_like(grids)
         self.kernel.setToolTip("Drag a weight up or down, or double-click it to type.")
         self._lay_out()
 
@@ -85,13 +82,11 @@ class ConvolutionView(View):
         column.addWidget(self.pickers)
         column.addLayout(self._main, 5)
         column.addWidget(self._channels, 3)
-        for line in (self.remark, self.formula, self.note):
-            column.addWidget(line)
+        column.addWidget(Caption(self.remark, self.note, self.formula))
         for layout in (column, self._main, self._middle, channels):
             layout.setContentsMargins(0, 0, 0, 0)
             layout.setSpacing(GAP)
         self._channels.hide()
-        self.note.hide()
 
     def focus(self) -> Focus:
         seen, made = self.input.region(), self.output.region()
@@ -104,12 +99,11 @@ class ConvolutionView(View):
         self.pickers.show_choices(snapshot)
         self._draw_planes(snapshot)
         self._draw_channels(snapshot)
-        overlay = snapshot.overlay
-        self.block_lines.setVisible(overlay is not None)
-        self.thread_lines.setVisible(overlay is not None)
-        if overlay:
-            self.block_lines.setData(overlay.blocks, connect="pairs")
-            self.thread_lines.setData(overlay.threads, connect="pairs")
+        overlay, colours = snapshot.overlay or NO_OVERLAY, theme.current()
+        self.block_lines.setData(*overlay.blocks.T)
+        self.thread_lines.setData(*overlay.threads.T)
+        keys = Key("block", colours.purple, "outline"), Key("thread", colours.muted, "outline")
+        self.output.set_legend(compress(keys, (len(overlay.blocks), len(overlay.threads))))
         self.formula.setText(snapshot.formula)
         if self._pointed is None:
             self._explain(snapshot, snapshot.account)
@@ -123,7 +117,7 @@ class ConvolutionView(View):
         def title(name: str, index: int, count: int, size: tuple[int, int]) -> str:
             channel = COLOURS[index] if snapshot.has_colour else f"channel {index}"
             which = f", {channel}" if count > 1 and not focus.colour else ""
-            return f"{name} {size[0]}×{size[1]}{which}"
+            return f"{name}, {size[0]} × {size[1]}{which}"
 
         _show(self.input, title("Input", focus.channel, shape.channels, shape.size), snapshot.input)
         if difference and difference.shade:
@@ -131,17 +125,16 @@ class ConvolutionView(View):
         else:
             name = title("Output", focus.filter, shape.filters, shape.out)
             _show(self.output, name, snapshot.output)
-        flipped = ", flipped" * snapshot.flipped
-        _show(self.kernel, f"Kernel {shape.kernel[0]}×{shape.kernel[1]}{flipped}", snapshot.kernel)
-        for grid in (self.kernel, self.products):
-            grid.box.setAspectLocked(max(shape.kernel) > MOST_STRETCHED)
+        name = title("Kernel", 0, 1, shape.kernel) + ", flipped" * snapshot.flipped
+        _show(self.kernel, name, snapshot.kernel)
 
         (height, width), (top, left, bottom, right) = shape.size, shape.padding
         self.input.set_range(
             (-left - 0.5, width + right - 0.5), (-top - 0.5, height + bottom - 0.5)
         )
         inside = [Region(0, 0, height, width)] * any(shape.padding)
-        self.input.highlight(inside, theme.current().sky, 0, "inside the padding")
+        self.input.highlight("inside the padding", inside, theme.current().sky)
+        self.input.set_legend([Key("unpadded", theme.current().sky, "outline")] * len(inside))
 
     def _draw_channels(self, snapshot: Snapshot) -> None:
         """With many channels, their thumbnails take a row, and the kernel moves aside."""
@@ -149,7 +142,10 @@ class ConvolutionView(View):
         if self._channels.isHidden() == many:
             self._channels.setVisible(many)
             self._middle.setDirection(directions.LeftToRight if many else directions.TopToBottom)
-            self._main.setStretchFactor(self._middle, 5 if many else 2)
+        height, width = snapshot.shape.size
+        for plane in self.input, self.output:
+            self._main.setStretchFactor(plane, 4 if width > WIDE * height and not many else 3)
+        self._main.setStretchFactor(self._middle, 5 if many else 2)
         if snapshot.sheets is None:
             return
         if self.sums.parent() is self._channels:  # and not enlarged
@@ -159,25 +155,23 @@ class ConvolutionView(View):
             last = thumbnails.first + thumbnails.count - 1
             title = f"{('Input', 'Output')[side]} channels {thumbnails.first} to {last}"
             _show(self.sheets[side], title, thumbnails.shade)
-            outline = thumbnails.region_of(chosen[side])
-            self.sheets[side].highlight([outline], _marker(self.sheets[side]), 0)
+            self.sheets[side].mark([thumbnails.region_of(chosen[side])])
 
     def answer(self, query: AtInput | AtOutput, answer: Account | None) -> None:
         if self._snapshot and self._pointed == (type(query), (query.row, query.column)):
             self._explain(self._snapshot, answer or self._snapshot.account)
 
     def _explain(self, snapshot: Snapshot, account: Account) -> None:
-        self.input.highlight(account.inputs, _marker(self.input))
-        self.output.highlight(account.outputs, _marker(self.output))
+        self.input.mark(account.inputs)
+        self.output.mark(account.outputs)
         self.remark.setText(account.text)
         launch = account.writer or (snapshot.overlay and snapshot.overlay.text)
         notes = snapshot.note, launch, snapshot.difference and snapshot.difference.text
         self.note.setText(" ".join(note for note in notes if note))
-        self.note.setVisible(bool(self.note.text()))
         if working := account.working:
             _show(self.products, working.title, working.products)
             _show(self.sums, "Sum per channel, in reading order", working.channel_sums)
-            self.sums.highlight([working.chosen], opacity=0)
+            self.sums.mark([working.chosen])
         # Left to themselves the scenes reach the screen one by one, after the words.
         for plot in (self.input, self.output, self.products, self.sums):
             plot.viewport().update()

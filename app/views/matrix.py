@@ -9,13 +9,14 @@ from app.core.setup import Action
 from app.core.shading import Region
 from app.ui import theme
 from app.ui.heatmap import Cell, Heatmap
-from app.ui.labels import Line
+from app.ui.labels import Caption, Prose
+from app.ui.plot_parts import Key
 from app.ui.view import GAP, View
 from app.workloads.matrix.problem import EDIT, SYMBOLS
 from app.workloads.matrix.scene import Focus, Hover, Panel, Remark, Scene
 
 MOST_PANELS = 4
-MATRIX_WIDTH, VECTOR_WIDTH = 12, 5  # of panels, against each other
+MARGINS, CELLS, LEAST_CELLS = 90, 750, 50  # shares of the width: each panel's, and all cells'
 VEIL = 0.55  # the opacity of what fades the cells that are not being read
 
 
@@ -29,19 +30,17 @@ class MatrixView(View):
         self._row.setSpacing(GAP)
         for heatmap in self._maps:
             heatmap.hide()
+            heatmap.size_like(self._maps)
             heatmap.cell_hovered.connect(partial(self._point, heatmap))
             heatmap.cell_edited.connect(partial(self._edit, heatmap))
             heatmap.zoomed.connect(self.looked)
             self._row.addWidget(heatmap)
-        self.remark, self.notes = Line(role="card"), Line(role="muted")
-        self.remark.setContentsMargins(10, 4, 10, 4)
-        self.notes.hide()
+        self.remark, self.notes = Prose(), Prose("muted", optional=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(GAP)
         layout.addLayout(self._row, 1)
-        layout.addWidget(self.remark)
-        layout.addWidget(self.notes)
+        layout.addWidget(Caption(self.remark, self.notes))
 
     @property
     def heatmaps(self) -> dict[str, Heatmap]:
@@ -52,16 +51,17 @@ class MatrixView(View):
         self._scene = snapshot
         for index, heatmap in enumerate(self._maps):
             heatmap.setVisible(index < len(snapshot.panels))
+        all_columns = sum(panel.shade.shape[1] for panel in snapshot.panels)
         for panel, heatmap in self._pairs():
             heatmap.set_title(panel.title)
+            heatmap.set_legend([Key("log colours")] * bool(panel.shade.knee))
             heatmap.editable = bool(panel.operand)
-            if heatmap.shade is not panel.shade:
-                heatmap.set_shade(panel.shade)
+            heatmap.set_shade(panel.shade)
             columns = panel.shade.shape[1]
             heatmap.set_labels("column" if columns > 1 else " ", "row")
-            self._row.setStretchFactor(heatmap, MATRIX_WIDTH if columns > 1 else VECTOR_WIDTH)
+            share = max(CELLS * columns // all_columns, LEAST_CELLS)
+            self._row.setStretchFactor(heatmap, MARGINS + share)
         self.notes.setText(" ".join(snapshot.notes))
-        self.notes.setVisible(bool(snapshot.notes))
         self._explain()
 
     def answer(self, query: Hover, answer: Any) -> None:
@@ -98,13 +98,10 @@ class MatrixView(View):
         self.remark.setText(remark.text)
         for panel, heatmap in self._pairs():
             mark = remark.marks.get(panel.name)
-            veil = (
-                _around(mark, panel.shade.shape)
-                if mark and panel.name in SYMBOLS and len(remark.marks) > 1
-                else []
-            )
-            heatmap.highlight(veil, theme.current().surface, VEIL, "veil")
-            heatmap.highlight([mark] if mark else [], theme.current().green, 0)
+            read = mark and panel.name in SYMBOLS and len(remark.marks) > 1
+            veil = _around(mark, panel.shade.shape) if mark and read else []
+            heatmap.highlight("veil", veil, theme.current().surface, VEIL)
+            heatmap.mark([mark] if mark else [])
 
     def _edit(self, heatmap: Heatmap, row: int, column: int, value: float) -> None:
         if panel := self._panel(heatmap):

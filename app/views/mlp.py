@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
 
+from app.core.numerals import figure
 from app.ui import dialogs
+from app.ui.fields import flat_button
 from app.ui.heatmap import Heatmap
-from app.ui.labels import Line, label, tip
-from app.ui.plot_parts import number_text
+from app.ui.labels import Caption, Prose, label, tip
 from app.ui.view import GAP, View
 from app.views.mlp_gradients import GradientsDialog
 from app.views.mlp_plots import FitPlot, FunctionPlot, LayerPair, LossPlot, NormPlot, TermsPlot
@@ -29,20 +29,13 @@ def _stack(direction: Any, *parts: tuple[QWidget, int]) -> QWidget:
     return holder
 
 
-def _button(text: str, words: str) -> QPushButton:
-    button = QPushButton(text)
-    button.setProperty("role", "flat")
-    tip(button, words)
-    return button
-
-
 class MlpView(View):
     def __init__(self) -> None:
         super().__init__()
-        self.finding, self.summary = label(wrap=True), Line(role="muted")
+        self.finding, self.summary = Prose(), Prose("muted", optional=True)
         self.steady = QCheckBox("steady colours")
         tip(self.steady, "Keep one colour scale for the whole run, so that what shrinks fades.")
-        self.check = _button(
+        self.check = flat_button(
             "Check gradients…",
             f"Work out the classic network's gradients for a folder of {', '.join(folder.FILES)}.",
         )
@@ -54,7 +47,7 @@ class MlpView(View):
             tip(heatmap, "Click a cell to see its sum over the batch, term by term.")
         self.sums = label(role="card", wrap=True)
         self.sums.setMargin(GAP)
-        self.close_terms = _button("Close", "Go back to the fit and the activations.")
+        self.close_terms = flat_button("Close", "Go back to the fit and the activations.")
         self.dialog: GradientsDialog | None = None
         self._cell: Cell | None = None
         self._lay_out()
@@ -65,22 +58,17 @@ class MlpView(View):
         self._overview = _stack(down, (self.fit, 1), (self.activations, 1))
         self._detail = _stack(down, (self.terms, 1), (self.sums, 0), (self.close_terms, 0))
         layers = _stack(across, (self.weights, 1), (self.gradients, 1))
-        columns = _stack(
-            across,
-            (_stack(down, (self.loss, 1), (self.norms, 1)), 13),
-            (self._overview, 11),
-            (self._detail, 11),
-            (_stack(down, (self.function, 1), (layers, 1)), 25),
-        )
-        heading = _stack(across, (self.finding, 1), (self.steady, 0), (self.check, 0))
-        self.finding.setAlignment(Qt.AlignmentFlag.AlignVCenter)
-        page = QVBoxLayout(self)
+        self._layers = _stack(down, (self.function, 1), (layers, 1))
+        page, self._columns = QVBoxLayout(self), QHBoxLayout()
         page.setContentsMargins(0, 0, 0, 0)
-        page.setSpacing(GAP // 2)
-        page.addWidget(heading)
-        page.addWidget(self.summary)
-        page.addWidget(columns, 1)
-        for widget in self._detail, self.function, self.summary:
+        page.setSpacing(GAP)
+        page.addLayout(self._columns, 1)
+        page.addWidget(Caption(self.finding, self.summary, tools=(self.steady, self.check)))
+        self._columns.addWidget(_stack(down, (self.loss, 1), (self.norms, 1)), 13)
+        self._columns.addWidget(self._overview, 11)
+        self._columns.addWidget(self._detail, 11)
+        self._columns.addWidget(self._layers, 25)
+        for widget in self._detail, self.function:
             widget.hide()
 
     def _connect(self) -> None:
@@ -119,6 +107,8 @@ class MlpView(View):
         self.weights.draw(layers.w1, layers.w2, snapshot.input_names)
         self.gradients.draw(layers.w1_gradient, layers.w2_gradient, snapshot.input_names)
         self.gradients.mark(terms)
+        # A table's names need more room than x0 and x1.
+        self._columns.setStretchFactor(self._layers, 25 if snapshot.recipe.example else 31)
         self.function.setVisible(snapshot.function is not None)
         if snapshot.function:
             self.function.draw(snapshot)
@@ -134,7 +124,6 @@ class MlpView(View):
             self.finding.setProperty("role", role)
             self.finding.style().polish(self.finding)
         self.summary.setText(snapshot.summary)
-        self.summary.setVisible(bool(snapshot.summary))
 
     def _show_terms(self, terms: Terms) -> None:
         self.terms.draw(terms)
@@ -143,7 +132,7 @@ class MlpView(View):
             "Finite difference": terms.finite_difference,
             "Computed in float32": terms.computed,
         }
-        lines = [f"{name}: {number_text(value, 7)}" for name, value in figures.items()]
+        lines = [f"{name}: {figure(value, 7)}" for name, value in figures.items()]
         self.sums.setText("\n".join([f"Each row adds {terms.formula}.", *lines]))
 
 

@@ -3,13 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QApplication,
-    QDialog,
-    QDialogButtonBox,
-    QGridLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QGridLayout, QWidget
 
 from app.core.wording import counted
 from app.ui import theme
@@ -18,6 +12,8 @@ from app.ui.plot import Plot
 from app.ui.view import GAP
 from app.views.mlp_plots import LayerPair
 from app.workloads.mlp.folder import Gradients
+
+MOST_DOTS = 2000
 
 
 class GradientsDialog(QDialog):
@@ -35,11 +31,13 @@ class GradientsDialog(QDialog):
         self.predictions = Plot("Predictions", "row of the batch", "y", zoom=True)
         self.predictions.x_axis.whole = True
         size, colours = 8 if len(found.true) < 100 else 3, theme.current()
-        self.predictions.dots("true", colours.blue, size, cross=True).setData(found.true[:2000])
-        self.predictions.dots("predicted", colours.orange, size).setData(found.prediction[:2000])
+        rows = range(len(found.true))[:MOST_DOTS]
+        true = self.predictions.dots("true", colours.blue, size, cross=True)
+        true.setData(rows, found.true[:MOST_DOTS])
+        predicted = self.predictions.dots("predicted", colours.orange, size)
+        predicted.setData(rows, found.prediction[:MOST_DOTS])
         self.gradients = LayerPair("Gradient")
         self.gradients.draw(*found.shades_of(None), ())
-        self.gradients.hidden.set_labels("hidden unit", "input")
         self.gradients.hidden.zoomed.connect(self._zoom)
         self.gradients.hidden.cell_hovered.connect(lambda cell: self._read("grad_w1", cell))
         self.gradients.output.cell_hovered.connect(lambda at: self._read("grad_w2", at and at[1:]))

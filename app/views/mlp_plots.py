@@ -8,13 +8,14 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from app.core.shading import Region, Shade
+from app.core.numerals import figure
+from app.core.shading import Shade, one_cell
 from app.ui import theme
 from app.ui.heatmap import Heatmap
 from app.ui.plot import Plot
-from app.ui.plot_parts import SMALL, ColourBar, Key, number_text
+from app.ui.plot_parts import ColourBar, Key
 from app.workloads.mlp.history import Curves
-from app.workloads.mlp.snapshot import Snapshot
+from app.workloads.mlp.snapshot import Recipe, Snapshot
 from app.workloads.mlp.terms import Terms
 
 STRIP_LINES = 4.6  # the height of the output layer's heatmap, in lines of type
@@ -36,9 +37,8 @@ def _decades(*curves: Any) -> tuple[float, float]:
 
 def _step_range(snapshot: Snapshot) -> tuple[float, float]:
     early = 10 * snapshot.curves.steps[-1] < snapshot.length  # a slow run would be a sliver
-    return 0, 1.04 * max(
-        snapshot.length / (10 if early else 1), 1
-    )  # with room for the last tick's text
+    last = max(snapshot.length / (10 if early else 1), 1)
+    return 0, 1.04 * last  # with room for the last tick's text
 
 
 def _step_text(step: float) -> str:
@@ -54,39 +54,44 @@ class LossPlot(Plot):
         self.test = self.line("test", colours.orange, 1.5)
         self.training = self.line("training", colours.blue, 1.5)
         self._keys = self.header.keys[::-1]
-        self.kept = pg.InfiniteLine(
-            pen=pg.mkPen(colours.green, dash=[2, 3]),
-            label="best",
-            labelOpts={"position": 0.92, "color": colours.green},
-        )
-        self.item.addItem(self.kept, ignoreBounds=True)
-        self.x_axis.text = _step_text
+        self.kept = self.line("", colours.green, 1, dashed=True)
+        self.x_axis.text, self.x_axis.whole = _step_text, True
         self._run: object = None
-        self._target = ""
+        self._recipe: Recipe | None = None
         self._furthest: Curves | None = None
         self._ghost: Curves | None = None
 
     def draw(self, snapshot: Snapshot) -> None:
-        curves, furthest = snapshot.curves, self._furthest
+        curves = snapshot.curves
         if snapshot.run is not self._run:
-            if snapshot.target_name != self._target:  # the losses could not be compared
-                self._ghost = None
-                self.ghost.setData([], [])
-            elif furthest and len(furthest.steps) > 1:
-                self._ghost = furthest
-                self.ghost.setData(furthest.steps, furthest.training)
-            self._run, self._target, furthest = snapshot.run, snapshot.target_name, None
+            self._begin(snapshot.recipe)
+            self._run = snapshot.run
+        furthest = self._furthest
         if not furthest or curves.steps[-1] >= furthest.steps[-1]:
             self._furthest = furthest = curves
         for name in ("training", "test", "validation"):
             getattr(self, name).setData(curves.steps, getattr(curves, name))
-        self.kept.setVisible(snapshot.kept_step is not None)
-        self.kept.setValue(snapshot.kept_step or 0)
-        shown = True, True, not math.isnan(curves.validation[0]), self._ghost is not None
-        self.set_legend(key for key, on in zip(self._keys, shown, strict=True) if on)
         lowest = [self._ghost.training.min()] if self._ghost else []
         heights = _decades(furthest.training, furthest.test, furthest.validation, lowest)
         self.set_range(_step_range(snapshot), heights)
+        self.kept.setVisible(snapshot.kept_step is not None)
+        self.kept.setData([snapshot.kept_step or 0] * 2, 10 ** np.clip(heights, -300, 300))
+        shown = True, True, not math.isnan(curves.validation[0]), self._ghost is not None
+        keys = [key for key, on in zip(self._keys, shown, strict=True) if on]
+        best = Key("best", theme.current().green, "dashes")
+        self.set_legend(keys + [best] * (snapshot.kept_step is not None))
+
+    def _begin(self, recipe: Recipe) -> None:
+        """The run before stays as a ghost, if it was set otherwise and can be compared."""
+        last, furthest = self._recipe, self._furthest
+        if last is None or not recipe.compares_with(last):
+            self._ghost = None
+        elif recipe != last and furthest and len(furthest.steps) > 1:
+            self._ghost = furthest
+        self._recipe, self._furthest = recipe, None
+        self.ghost.setData(
+            *((self._ghost.steps, self._ghost.training) if self._ghost else ((), ()))
+        )
 
 
 class NormPlot(Plot):
@@ -94,13 +99,15 @@ class NormPlot(Plot):
         super().__init__("Gradient norms", "step", "norm", log_y=True, zoom=True)
         self.hidden = self.line("hidden layer", theme.current().purple, 1.5)
         self.output = self.line("output layer", theme.current().muted, 1.5)
-        self.x_axis.text = _step_text
+        self.x_axis.text, self.x_axis.whole = _step_text, True
 
     def draw(self, snapshot: Snapshot) -> None:
         curves = snapshot.curves
         self.hidden.setData(curves.steps, curves.w1_norm)
         self.output.setData(curves.steps, curves.w2_norm)
         self.set_range(_step_range(snapshot), _decades(curves.w1_norm, curves.w2_norm))
+        gaps = not (curves.w1_norm[1:].all() and curves.w2_norm[1:].all())
+        self.set_labels("step", "norm, where not 0" if gaps else "norm")
         self.set_note("" if curves.w1_norm.any() or curves.w2_norm.any() else "Both are zero.")
 
 
@@ -125,7 +132,7 @@ class FitPlot(Plot):
 def _r2_text(value: float) -> str:
     if not math.isfinite(value):
         return "undefined"
-    return f"{value:.3f}" if value >= 0 else number_text(value)
+    return f"{value:.3f}" if value >= 0 else figure(value)
 
 
 class FunctionPlot(Plot):
@@ -153,7 +160,6 @@ class FunctionPlot(Plot):
         self.curve.setVisible(function.curve is not None)
         if function.curve is not None:
             self.curve.setData(*function.curve.T)
-            self.colour_bar.setFixedWidth(0)
             self.set_range(across, _span(y, share=0.15))
             self.set_labels(snapshot.input_names[0], snapshot.target_name)
             self.set_legend(
@@ -166,8 +172,7 @@ class FunctionPlot(Plot):
             surface = function.surface
             self.surface.setImage(surface.levels, autoLevels=False, levels=None, lut=table)
             self.surface.setRect(QRectF(left, bottom, right - left, top - bottom))
-            self.colour_bar.set_range(surface.scale, surface.low, surface.high)
-            self.colour_bar.setFixedWidth(8 * self.fontMetrics().horizontalAdvance("0"))
+            self.colour_bar.set_shade(surface)
             self.set_range(across, _span(function.bounds[1], share=1e-3))
             self.set_labels(*snapshot.input_names[:2])
             self.set_legend([Key(f"true {snapshot.target_name}, as colour", colours.muted, "dot")])
@@ -194,7 +199,7 @@ class TermsPlot(Plot):
         width = 0.8 * terms.batch / len(terms.places)
         self.bars.setOpts(x=terms.places, height=np.nan_to_num(terms.terms), width=width)
         self.running.setData(terms.places, terms.running)
-        self.x_axis.bounds = 0, terms.batch - 1
+        self.x_axis.cells = terms.batch
         self.set_range((-1, terms.batch), _span([0], terms.terms, terms.running))
 
 
@@ -203,7 +208,7 @@ class LayerPair(QWidget):
 
     def __init__(self, what: str) -> None:
         super().__init__()
-        self.hidden = Heatmap(f"{what}: hidden layer", "hidden unit", "", zoom=True)
+        self.hidden = Heatmap(f"{what}: hidden layer", zoom=True)
         self.output = Heatmap(f"{what}: output layer", "", "")
         self.output.setFixedHeight(int(STRIP_LINES * self.fontMetrics().height()))
         self.output.x_axis.hide()
@@ -212,22 +217,27 @@ class LayerPair(QWidget):
         column.setSpacing(2)
         column.addWidget(self.hidden, 1)
         column.addWidget(self.output)
-        # Equal margins keep each unit's two weights in one column.
-        axis = self.hidden.y_axis
-        axis.geometryChanged.connect(lambda: self.output.y_axis.setWidth(axis.width()))
+        for heatmap in self.hidden, self.output:
+            heatmap.y_axis.geometryChanged.connect(self._align)
         self.output.set_names(rows=["y"])
 
     def draw(self, hidden: Shade, output: Shade, names: tuple[str, ...]) -> None:
         self.hidden.set_shade(hidden)
         self.output.set_shade(output)
         self.hidden.set_names(rows=names)
+        spelled_out = any(len(name) > 5 for name in names)  # and in need of the room
+        self.hidden.set_labels("hidden unit", "" if spelled_out else "input")
+        self._align()
+
+    def _align(self) -> None:
+        """Equal margins keep each unit's two weights in one column."""
+        self.output.y_axis.setFixedWidth(self.hidden.y_axis.width())
         bars = self.hidden.colour_bar, self.output.colour_bar
-        longest = max(len(text) for bar in bars for text in (*bar.texts, "−0.00"))
         for bar in bars:
-            bar.setFixedWidth(15 + longest * self.fontMetrics().horizontalAdvance("0") * SMALL)
+            bar.setFixedWidth(max(each.needs for each in bars))
 
     def mark(self, terms: Terms | None) -> None:
         for heatmap in self.hidden, self.output:
             own = terms and (terms.cell.input is None) == (heatmap is self.output)
             row, unit = (terms.cell.input or 0, terms.cell.unit) if terms else (0, 0)
-            heatmap.highlight([Region(row, unit, row + 1, unit + 1)] if own else [])
+            heatmap.mark([one_cell(row, unit)] if own else [])

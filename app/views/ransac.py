@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout
 
 from app.core.setup import Action
 from app.ui import theme
-from app.ui.labels import label
 from app.ui.plot import Plot
 from app.ui.plot_parts import Key
 from app.ui.view import GAP, View
@@ -33,25 +32,24 @@ class RansacView(View):
         super().__init__()
         colours = theme.current()
         self.fit, self.card = FitPlot(), Card()
-        self.counts = Plot("Best inlier count", "trials", log_x=True)
+        self.counts = Plot("Best inlier count", "trials", "inliers", log_x=True)
         self.best = self.counts.line("", colours.blue)
         self.this_trial = self.counts.dots("", colours.purple, 8)
         self.refitted = self.counts.dots("", colours.green, 8)
-        self.needed = Plot("Trials needed", "trials", log_x=True, log_y=True)
+        self.needed = Plot("Trials needed", "trials", "for 99.9%", log_x=True, log_y=True)
         self.trials_done = self.needed.line("done", colours.muted, 1.5, dashed=True)
         self.trials_needed = self.needed.line("", colours.green)
         # A line of one trial has no length, so each also ends in a dot.
         self.best_end = self.counts.dots("", colours.blue, 6)
         self.needed_end = self.needed.dots("", colours.green, 6)
         self.residuals = Plot("Residuals", "x")
-        self.residual_band = self.residuals.band("", colours.blue, 0.12)
+        self.residual_band = self.residuals.band(colours.blue, 0.12)
         self.residual_outliers = self.residuals.dots("", colours.orange, 4)
         self.residual_inliers = self.residuals.dots("", colours.blue, 4)
         self.residuals_beyond = self.residuals.dots("", colours.orange, 7, cross=True)
         self.histogram = Plot("Residual histogram", "points")
         self.histogram.x_axis.whole = True
         self.bars = [self._bars(colours.orange), self._bars(colours.blue)]
-        self.note, self.warning = label(role="muted", wrap=True), label(role="warning", wrap=True)
         self._picture: Picture | None = None
         self._said = ""  # the answer that stays when the pointer leaves a point
 
@@ -65,8 +63,7 @@ class RansacView(View):
         whole.setContentsMargins(0, 0, 0, 0)
         whole.setSpacing(GAP)
         whole.addLayout(pictures, 1)
-        for widget in (self.card, self.note, self.warning):
-            whole.addWidget(widget)
+        whole.addWidget(self.card)
 
         self.fit.zoomed.connect(self.looked)
         self.fit.resting.timeout.connect(self.looked)
@@ -98,9 +95,6 @@ class RansacView(View):
         self.fit.draw_trial(snapshot.trial)
         self._draw_progress(snapshot)
         self.card.draw(snapshot)
-        for line, text in ((self.note, snapshot.note), (self.warning, snapshot.warning)):
-            line.setText(text)
-            line.setVisible(bool(text))
 
     def _draw_progress(self, snapshot: Snapshot) -> None:
         trial, needed = snapshot.trial, snapshot.needed_counts
@@ -131,18 +125,17 @@ class RansacView(View):
         self.residual_outliers.setData(*(residuals.outliers if residuals else NOTHING))
         self.residuals_beyond.setData(*(residuals.beyond if residuals else NOTHING))
         beyond = residuals.beyond_count if residuals else 0
-        self.residuals.set_legend(
-            [Key(f"{beyond:,} beyond", theme.current().orange, "cross")] * (beyond > 0)
-        )
+        crosses = theme.current().orange if residuals and len(residuals.beyond[0]) else ""
+        self.residuals.set_legend([Key(f"{beyond:,} beyond", crosses, "cross")] * (beyond > 0))
         for item in (self.residual_band, *self.bars):
             item.setVisible(residuals is not None)
         if residuals is None:
             return
         up, edges = (-residuals.reach, residuals.reach), residuals.edges
-        self.residuals.set_labels(
-            picture.short_x_label + " (some points)" * residuals.thinned,
-            "weighted y − fit" if residuals.weighted else "y − fit",
-        )
+        residual = "weighted y − fit" if residuals.weighted else "y − fit"
+        across = picture.short_x_label + " (some points)" * residuals.thinned
+        self.residuals.set_labels(across, residual)
+        self.histogram.set_labels("points", residual)
         self.residuals.set_range(picture.home[0], up)
         half = np.full(2, min(residuals.tolerance, residuals.reach))
         self.residual_band.set_data(np.array(picture.home[0]), -half, half)

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QFrame,
-    QGridLayout,
     QHBoxLayout,
     QLineEdit,
     QMenu,
@@ -16,9 +15,13 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
+from app.core.numerals import figure
 from app.core.setup import Action
+from app.core.wording import counted
 from app.ui import theme
-from app.ui.labels import Line, label, tip
+from app.ui.fields import flat_button
+from app.ui.labels import Line, Prose, label, tip
+from app.ui.view import GAP
 from app.workloads.ransac.problem import FORCE
 from app.workloads.ransac.snapshot import Picture, Point, PointInRow, ReadOff, Snapshot
 
@@ -39,11 +42,11 @@ class Card(QFrame):
         self.count.setFont(theme.font(1.7, bold=True))
         self.count.setFixedWidth(QFontMetrics(self.count.font()).horizontalAdvance("10,000,000 "))
         self.trial = Line(role="muted")
-        self.fitted, self.figures, self.coefficients = Line(), Line(), Line(role="muted")
-        self.second_name, self.second = label(role="muted"), Line()
+        self.fitted, self.figures, self.coefficients = Prose(), Prose(), Prose("muted")
+        self.second_name, self.second = label(role="muted"), Prose()
+        self.note, self.warning = Prose("muted", optional=True), Prose("warning", optional=True)
         self.fitted.setFont(theme.font(bold=True))
-        self.copy = QPushButton("Copy formula")
-        self.copy.setProperty("role", "flat")
+        self.copy = flat_button("Copy formula", "Copy the fitted curve, with every digit.")
         menu = QMenu(self.copy)
         menu.addAction("For Python", lambda: self._copy(python=True))
         menu.addAction("For a spreadsheet, with x in A2", lambda: self._copy(python=False))
@@ -54,13 +57,13 @@ class Card(QFrame):
         tip(self.question, "Read y from x, read x from a measured y, or pick a row.", "Read")
         tip(self.value, "The value to read the curve at, or the row's number.", "Value to read")
         self.value.setPlaceholderText("value")
-        self.value.setMinimumWidth(40)
+        self.value.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 13))
         self.question.activated.connect(lambda: self.question_changed.emit())
         self.value.textEdited.connect(lambda: self.question_changed.emit())
         self.force_in = self._button("In", True, "Force this point in, whatever its residual.")
         self.force_out = self._button("Out", False, "Force this point out of the fit.")
         self.answer = label(HINT, "muted", wrap=True)
-        self.answer.setMinimumSize(40, 1)
+        self.answer.setMinimumWidth(40)
         self._lay_out()
         self.show_point(None)
 
@@ -72,35 +75,31 @@ class Card(QFrame):
         return button
 
     def _lay_out(self) -> None:
-        tally = QVBoxLayout()
+        tally, lines, whole = QVBoxLayout(), QVBoxLayout(), QHBoxLayout(self)
+        whole.setContentsMargins(12, 3, 8, 5)
+        whole.setSpacing(10)
+        whole.addLayout(tally)
+        whole.addLayout(lines, 1)
+        tally.setSpacing(0)
+        lines.setSpacing(1)
         for each in (self.count, self.share, self.trial):
             tally.addWidget(each)
-        equations = QGridLayout()
-        equations.setHorizontalSpacing(8)
-        equations.addWidget(label("Fitted", "muted"), 0, 0)
-        equations.addWidget(self.fitted, 0, 1, 1, 2)
-        equations.addWidget(self.copy, 1, 2)
-        equations.addWidget(self.second_name, 1, 0)
-        equations.addWidget(self.second, 1, 1)
-        equations.addWidget(self.figures, 2, 0, 1, 3)
-        equations.addWidget(self.coefficients, 3, 0, 1, 3)
-        equations.setColumnStretch(1, 1)
-        asking, reading = QHBoxLayout(), QVBoxLayout()
-        asking.setSpacing(4)
-        for widget in (self.question, self.value, self.force_in, self.force_out):
-            asking.addWidget(widget)
-        reading.addLayout(asking)
-        reading.addWidget(self.answer, 1)
-        whole = QHBoxLayout(self)
-        whole.setContentsMargins(12, 5, 8, 5)
-        whole.setSpacing(14)
-        tally.setSpacing(0)
-        equations.setVerticalSpacing(0)
-        reading.setSpacing(2)
-        whole.addLayout(tally)
-        whole.addLayout(equations, 5)
-        whole.addLayout(reading, 3)
-        self.setFixedHeight(4 * self.fontMetrics().height() + 24)
+        tally.addStretch()
+        first_name = label("Fitted", "muted")
+        for name in first_name, self.second_name:
+            name.setFixedWidth(self.fontMetrics().horizontalAdvance("Fitted "))
+        for widgets in (
+            (first_name, self.fitted, self.copy),
+            (self.coefficients,),
+            (self.second_name, self.second, self.figures),
+            (self.note,),
+            (self.warning,),
+            (self.question, self.value, self.force_in, self.force_out, self.answer),
+        ):
+            lines.addLayout(row := QHBoxLayout())
+            row.setSpacing(GAP)
+            for widget in widgets:
+                row.addWidget(widget, isinstance(widget, Prose) or widget is self.answer)
 
     @property
     def query(self) -> ReadOff | PointInRow | None:
@@ -124,18 +123,19 @@ class Card(QFrame):
 
     def say(self, text: str) -> None:
         self.answer.setText(text or HINT)
-        tip(self.answer, text)
 
     def draw(self, snapshot: Snapshot) -> None:
         picture = self._picture = snapshot.picture
         self.count.setText(f"{picture.count:,}")
         self.share.setText(f"inliers of {snapshot.points:,}")
-        self.trial.setText(f"{snapshot.step:,} trial{'s' * (snapshot.step != 1)}")
+        self.trial.setText(counted(snapshot.step, "trial"))
         self.fitted.setText(picture.equation or "no trial yet")
         self.second_name.setText("True" if snapshot.truth else "Plain")
         self.second.setText(snapshot.truth or f"{picture.plain_equation} (least squares on all)")
         self.figures.setText(picture.figures)
         self.coefficients.setText(_trial_text(snapshot) or picture.coefficients)
+        self.note.setText(snapshot.note)
+        self.warning.setText(snapshot.warning)
         self.copy.setEnabled(bool(picture.python))
 
     def _copy(self, *, python: bool) -> None:
@@ -151,11 +151,13 @@ class Card(QFrame):
 
 def _trial_text(snapshot: Snapshot) -> str:
     trial, needed = snapshot.trial, snapshot.still_needed
+    if trial is None:
+        return ""
     more = (
-        f"{needed:,.0f}"
-        if needed < 1e12
-        else "countless"
+        "countless"
         if math.isinf(needed)
-        else f"{needed:.0e}"
+        else f"{needed:,.0f}"
+        if needed < 1e12
+        else figure(needed, 1)
     )
-    return f"Trial {trial.number:,} holds {trial.count:,}. Still needed: {more}" if trial else ""
+    return f"Trial {trial.number:,} holds {trial.count:,}. Still needed: {more}"

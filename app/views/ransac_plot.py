@@ -45,10 +45,10 @@ class FitPlot(Plot):
         self.density = Density(axisOrder="row-major")
         self.density.setLookupTable(_density_colours())
         self.item.addItem(self.density, ignoreBounds=True)
-        self.tolerance = self.band("", colours.blue, 0.16)
+        self.tolerance = self.band(colours.blue, 0.16)
         self.outliers = self.dots("", colours.orange)
         self.inliers = self.dots("", colours.blue)
-        self.interval = self.band("", colours.green, 0.4)
+        self.interval = self.band(colours.green, 0.4)
         self.least_squares = self.line("", colours.muted, 1.5, dashed=True)
         self.trial_curve = self.line("", colours.purple, 1.5)
         self.curve = self.line("", colours.text, 1.5)
@@ -95,8 +95,12 @@ class FitPlot(Plot):
         )
         self.set_title(("Fitted curve" if final else "Best curve so far") + hidden)
         few = len(cloud.inliers[0]) + len(cloud.outliers[0]) < FEW
-        self.inliers.setData(*cloud.inliers, symbolSize=8 if few else 4.5)
-        self.outliers.setData(*cloud.outliers, symbolSize=8 if few else 3.5)
+        for dots, points, size in (
+            (self.inliers, cloud.inliers, 4.5),
+            (self.outliers, cloud.outliers, 3.5),
+        ):
+            dots.setData(*points)
+            dots.set_size(8 if few else size)
         self.density.setVisible(cloud.density is not None)
         if cloud.density is not None:
             (left, right), (bottom, top) = cloud.window

@@ -18,8 +18,9 @@ from app.core.setup import Action
 from app.core.wording import counted
 from app.ui import theme
 from app.ui.heatmap import Cell, Heatmap
-from app.ui.labels import Line, label, tip
-from app.ui.plot_parts import Axis, Key
+from app.ui.labels import Caption, Prose, label, tip
+from app.ui.plot_axis import Axis
+from app.ui.plot_parts import Key
 from app.ui.view import GAP, View
 from app.workloads.tensor.layout import Shape
 from app.workloads.tensor.picture import Focus, Place, TensorSnapshot
@@ -41,12 +42,13 @@ class TensorView(View):
         super().__init__()
         self.host = Heatmap("Host", zoom=True, editable=True)
         self.device = Heatmap("Device", zoom=True)
+        for picture in (self.host, self.device):
+            picture.size_like([picture])
         self.strip = Heatmap("Flat memory", "offset, in elements", "", zoom=True)
         self.strip.box.setMouseEnabled(y=False)
         self.strip.x_axis.text = "{:,.0f}".format
-        self.strip.colour_bar.setOpacity(0)  # the pictures above share its scale
         self.strip.setFixedHeight(7 * self.fontMetrics().height())
-        self.status, self.working = Line(), Line(HINT)
+        self.status, self.working = Prose(), Prose("muted")
         self.shape_box = QLineEdit()
         self.shape_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 18))
         self.shape_box.returnPressed.connect(self._reshape)
@@ -86,7 +88,7 @@ class TensorView(View):
         return button
 
     def _lay_out(self) -> None:
-        sides = QHBoxLayout()
+        sides = self._sides = QHBoxLayout()
         for picture, tools in (
             (self.host, _row(self.fill, self.copy_host, None, self.upload)),
             (self.device, _row(self.download, None, self.kernel, self.copy_device)),
@@ -95,21 +97,23 @@ class TensorView(View):
             side.addLayout(tools)
             side.addWidget(picture, 1)
             sides.addLayout(side, 1)
-        middle = _row(self.status, label("shape", "muted"), self.shape_box, self.reshape)
-        middle.setStretch(0, 1)
+        reshaping = label("shape", "muted"), self.shape_box, self.reshape
         whole = QVBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)
         whole.setSpacing(GAP)
         whole.addLayout(sides, 1)
-        whole.addLayout(middle)
         whole.addWidget(self.strip)
-        whole.addWidget(self.working)
+        whole.addWidget(Caption(self.status, self.working, tools=reshaping))
 
     def focus(self) -> Focus:
         return Focus(self.host.region(), self.strip.region())
 
     def draw(self, snapshot: TensorSnapshot) -> None:
         last, self._snapshot, colours = self._snapshot, snapshot, theme.current()
+        signed = snapshot.host.scale == "diverging"  # each scale needs colours that it has not
+        unlike, border = (
+            (colours.purple, colours.text) if signed else (colours.red, colours.surface)
+        )
         for picture, name, cells, stale in (
             (self.host, "Host", snapshot.host, snapshot.host_stale),
             (self.device, "Device", snapshot.device, snapshot.device_stale),
@@ -118,15 +122,15 @@ class TensorView(View):
                 continue
             picture.set_shade(cells)
             picture.set_title(f"{name}: {'stale' if stale else snapshot.dtype}")
-            picture.set_legend([Key("differs", colours.red, "box")] if stale else [])
-            picture.highlight(snapshot.planes, colours.surface, 0, "planes")
-            picture.highlight(snapshot.differing, colours.red, 0.4 * stale, "differing")
+            picture.set_legend([Key("differs", unlike, "box")] if stale else [])
+            picture.highlight("planes", snapshot.planes, border)
+            picture.highlight("differing", snapshot.differing, unlike, 0.4 * stale)
         rows = snapshot.strip.shape[0]
         self.strip.box.setLimits(yMin=-0.5, yMax=rows - 0.5, minYRange=rows)  # it zooms across only
         self.strip.set_shade(snapshot.strip)
         self.strip.set_names(("host", "device")[:rows])
-        self.strip.highlight(snapshot.strip_planes, colours.surface, 0, "planes")
-        self.strip.highlight(snapshot.strip_differing, colours.red, 0.4, "differing")
+        self.strip.highlight("planes", snapshot.strip_planes, border)
+        self.strip.highlight("differing", snapshot.strip_differing, unlike, 0.4)
         self._show_device(snapshot.no_device)
         self.status.setText(snapshot.status)
         if last is None or last.shape != snapshot.shape:
@@ -138,7 +142,8 @@ class TensorView(View):
 
     def _show_device(self, why_not: str) -> None:
         device = self.device
-        device.set_note(why_not)
+        device.set_note(why_not and f"A GPU's copy of the tensor would be here.\n\n{why_not}")
+        self._sides.setStretch(0, 2 if why_not else 1)
         for part in (device.box, device.colour_bar, device.x_axis, device.y_axis):
             part.setOpacity(not why_not)
         if why_not:
@@ -162,10 +167,9 @@ class TensorView(View):
             self._show_place(answer)
 
     def _show_place(self, place: Place | None) -> None:
-        colour = theme.current().orange
         for picture in (self.host, self.device):
-            picture.highlight([place.cell] if place else [], colour, 0.35)
-        self.strip.highlight([place.strip] if place else [], colour, 0.35)
+            picture.mark([place.cell] if place else [])
+        self.strip.mark([place.strip] if place else [])
         self.working.setText(place.text if place else HINT)
 
     def _point(self, cell: Cell | None, *, in_strip: bool) -> None:
@@ -211,11 +215,11 @@ def _row(*widgets: QWidget | None) -> QHBoxLayout:
 def _name_axis(axis: Axis, outer: str, count: int, inner: str, size: int) -> str:
     """Put a tick at the middle of each sample or channel, and give the axis's label."""
     if count == 1:
-        axis.setTicks(None)
+        axis.set_ticks(())
         return inner
     indices = range(0, count, 1 + (count - 1) // MOST_TICKS)
-    axis.setTicks([[((index + 0.5) * size - 0.5, str(index)) for index in indices]])
-    return f"{outer}, of {counted(size, inner)}"
+    axis.set_ticks([((index + 0.5) * size - 0.5, str(index)) for index in indices])
+    return f"{outer} ({counted(size, inner)} each)"
 
 
 VIEW = TensorView

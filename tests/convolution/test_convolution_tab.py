@@ -74,7 +74,7 @@ def test_the_sliders_change_the_outputs_size_and_its_formula(hands):
     hands.type_into("size", "20,31")
     hands.type_into("padding", "1,0,2,0")
     hands.type_into("stride", "2")
-    assert hands.view.output.title == "Output 11×15"
+    assert hands.view.output.title == "Output, 11 × 15"
     assert "⌊(20 + 3 − 3) / 2⌋ + 1 = 11 rows" in hands.view.formula.text()
 
 
@@ -82,7 +82,7 @@ def test_a_kernel_larger_than_the_input_leaves_the_last_good_picture(hands):
     hands.type_into("padding", "0")
     hands.type_into("kernel_size", "49")
     assert "spans 49×49, and the input is only 48×48" in hands.error
-    assert hands.view.output.title == "Output 46×46"
+    assert hands.view.output.title == "Output, 46 × 46"
 
 
 def test_pointing_at_an_output_shows_its_window_and_its_sum(counting):
@@ -149,7 +149,7 @@ def test_many_channels_show_as_thumbnails_with_a_sum_for_each(hands):
     view, problem = hands.view, WORKLOAD.problem(WORKLOAD.preset("small"))
     thumbnail = hands.snapshot.sheets[1].region_of(17)
     hands.click(view.sheets[1], thumbnail.left + 5, thumbnail.top + 5)
-    assert view.output.title == "Output 15×15, channel 17"
+    assert view.output.title == "Output, 15 × 15, channel 17"
     hands.hover(view.output, 3, 2)
     sums = (problem.input[0, :, 2:8, 3:9] * problem.weights[17]).sum(axis=(1, 2))
     np.testing.assert_allclose(view.sums.shade.numbers.ravel()[:30], sums, rtol=1e-5)
@@ -161,7 +161,7 @@ def test_many_channels_show_as_thumbnails_with_a_sum_for_each(hands):
 def test_blocks_are_drawn_over_the_output(hands):
     choose(hands, hands.view.pickers.blocks_of, "thread-per-output")
     assert "2 × 6 × 1 blocks of 32 × 8 threads" in hands.view.note.text()
-    x, y = hands.view.block_lines.getData()
+    x, y = (each[np.isfinite(each)] for each in hands.view.block_lines.getData())
     assert (set(x), set(y)) == ({-0.5, 31.5, 47.5}, set(np.arange(-0.5, 48, 8)))
     hands.hover(hands.view.output, 35, 10)
     assert "Thread (3, 2) of block (1, 1, 0)" in hands.view.note.text()
@@ -194,7 +194,7 @@ def test_an_opened_picture_shows_in_colour_and_by_channel(hands, tmp_path):
         colour = drawn.pixelColor(hands.view.output.area_of(cell).center().toPoint())
         assert colour.getRgb() == (0, 199, 0, 255)
     choose(hands, hands.view.pickers.channel, "green")
-    assert hands.view.output.title == "Output 6×8, green"
+    assert hands.view.output.title == "Output, 6 × 8, green"
     assert hands.view.output.value((0, 0)) == 200
 
 

@@ -106,3 +106,22 @@ def test_every_operation_plays_and_answers_the_pointer(tab):
                 tab.hover(heatmap, 0, 4)
                 assert re.search(r"\[4, 0\]|Entry 4", tab.view.remark.text()), operation
         assert not tab.error
+
+
+def test_cells_are_square_and_of_one_size_in_every_panel(tab):
+    tab.preset("block")
+    tab.finish()
+    tab.window.grab()
+    cells = [heatmap.area_of((1, 1)) for heatmap in tab.view.heatmaps.values()]
+    sides = [side for cell in cells for side in (cell.width(), cell.height())]
+    assert 25 < min(sides) >= max(sides) - 2
+
+
+def test_entries_of_mixed_sizes_get_log_colours(tab):
+    tab.finish()
+    assert not any(heatmap.header.keys for heatmap in tab.view.heatmaps.values())
+    tab.preset("mixed")
+    tab.finish()
+    for heatmap in tab.view.heatmaps.values():
+        assert heatmap.header.keys[0].name == "log colours"
+        assert np.median(np.abs(heatmap.shade.levels - 127.0)) > 30

@@ -18,14 +18,32 @@ def hands(open_tab):
 def test_sliders_reshape_the_heatmaps_and_the_last_run_stays_as_a_ghost(hands):
     hands.finish()
     view = hands.view
-    first = view.loss.training.yData.copy()
+    first = view.loss.training.getData()[1]
     assert first[-1] < first[0] / 10 and view.gradients.hidden.shade.shape == (128, 32)
     hands.type_into("hidden", 7)
-    assert np.array_equal(view.loss.ghost.yData, first)
+    assert np.array_equal(view.loss.ghost.getData()[1], first)
     hands.type_into("inputs", 19)
     for pair in view.weights, view.gradients:
         assert (pair.hidden.shade.shape, pair.output.shade.shape) == ((19, 7), (1, 7))
         assert pair.hidden.shade.low == -pair.hidden.shade.high
+
+
+def test_only_a_run_that_can_be_compared_stays_as_a_ghost(hands):
+    def has_ghost():
+        hands.finish()
+        return "last run" in [key.name for key in hands.view.loss.header.keys]
+
+    assert not has_ghost()
+    hands.run_on("numpy")
+    hands.seek(500)
+    hands.run_on(None)
+    assert not has_ghost()  # the same settings
+    hands.type_into("noise", 0.5)
+    assert has_ghost()
+    hands.tab.draft.restart()
+    assert has_ghost()
+    hands.preset("curve")
+    assert not has_ghost()  # other data and another method
 
 
 def test_dragging_the_rate_does_not_restart_and_divergence_is_named(hands):
@@ -87,7 +105,7 @@ def test_a_table_is_shown_by_its_own_names_and_units(hands):
     true, predicted = view.fit.points.getData()
     assert 150 < true.mean() < 500 and np.corrcoef(true, predicted)[0, 1] > 0.95
     assert "linear 0.825" in view.fit.header.keys[0].name
-    assert view.gradients.hidden.y_axis.tickStrings([0, 1], 1, 1) == ["area", "rooms"]
+    assert view.gradients.hidden.y_axis.ticks()[:2] == [(0, "area"), (1, "rooms")]
     assert "80 of 400 rows" in view.summary.text()
     hands.pick("target", "district")
     assert "does regression" in hands.error

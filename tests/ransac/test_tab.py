@@ -119,7 +119,7 @@ def test_impossible_settings_keep_the_last_picture(hands):
 def test_a_search_cut_short_says_so(hands):
     hands.type_into("trials", 20)
     hands.finish()
-    assert "limit of 20 trials" in hands.view.warning.text()
+    assert "limit of 20 trials" in hands.view.card.warning.text()
 
 
 def test_many_points_are_a_density_until_the_user_zooms_in():
@@ -197,4 +197,17 @@ def test_a_search_of_one_trial_still_shows_in_its_plots(hands):
     hands.type_into("trials", 1)
     hands.finish()
     for dot in (hands.view.best_end, hands.view.needed_end):
-        assert drawn(dot)[0].tolist() == [0]  # the logarithm of trial 1
+        assert drawn(dot)[0].tolist() == [1]
+
+
+def test_a_long_equation_is_shown_whole(hands):
+    hands.preset("quintic")
+    hands.type_into("degree", 10)
+    hands.finish()
+    card = hands.view.card
+    assert "¹⁰" in card.fitted.text() and card.coefficients.text()
+    for line in card.fitted, card.coefficients:
+        metrics = line.fontMetrics()
+        lines = line.height() // metrics.height()
+        assert metrics.horizontalAdvance(line.text()) <= lines * line.width()
+    assert card.coefficients.height() > card.figures.height()

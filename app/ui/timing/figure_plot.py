@@ -119,9 +119,9 @@ class FigurePlot(Plot):
         self.set_range(x, y)
         for curve in filter(lambda each: each.points, figure.curves):
             line = self.line(curve.name, hue(curve.hue), dashed=curve.dashed)
-            look = {"symbolSize": 6, "symbolPen": None, "symbolBrush": hue(curve.hue)}
-            line.setData(np.array(curve.points), symbol="o", **look)
-            self._curves.append(line)
+            for item in (line, self.dots("", hue(curve.hue), 6)):
+                item.setData(*np.transpose(curve.points))
+                self._curves.append(item)
 
     def twin(self) -> "FigurePlot":
         """The same picture, in the colours that are current."""

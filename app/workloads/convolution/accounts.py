@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.core.numerals import figure
 from app.core.packing import Array
-from app.core.shading import Region, Shade, shade
+from app.core.shading import Region, Shade, one_cell, shade
 from app.core.wording import counted
 from app.workloads.convolution.focus import Focus
 from app.workloads.convolution.problem import Problem
@@ -14,6 +15,7 @@ from gpu.convolution.shape import Shape
 
 COLOURS = ("red", "green", "blue")
 MOST_REGIONS = 1024  # more cells than this are outlined as one
+DIGITS = 6
 MOST_LISTED = 9  # terms of a sum that are written out
 
 
@@ -33,10 +35,6 @@ class Account:
     text: str
     working: Working | None = None  # of an output
     writer: str = ""  # the block and thread of an output
-
-
-def figure(value: float) -> str:
-    return f"{value + 0.0:.6g}".replace("-", "−")
 
 
 def size_formula(shape: Shape) -> str:
@@ -79,7 +77,7 @@ def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account
         bias = float(
             np.broadcast_to(problem.bias, shape.output_shape)[focus.image, focus.filter, y, x]
         )
-        working += f" = {figure(total)}, plus a bias of {figure(bias)}"
+        working += f" = {figure(total, DIGITS)}, plus a bias of {figure(bias, DIGITS)}"
         total += bias
     rounded = f", which rounds to {round(total)}" if problem.dtype == np.uint8 else ""
     name = _name(problem, "output", focus.filter, shape.filters)
@@ -87,13 +85,13 @@ def account_of_output(problem: Problem, focus: Focus, y: int, x: int) -> Account
     row, column = divmod(within, folded.shape[1])
     return Account(
         _regions(rows - shape.padding[0], columns - shape.padding[1]),
-        (Region(y, x, y + 1, x + 1),),
-        f"{name} at row {y}, column {x} sums {working} = {figure(total)}{rounded}.",
+        (one_cell(y, x),),
+        f"{name} at row {y}, column {x} sums {working} = {figure(total, DIGITS)}{rounded}.",
         Working(
-            f"Products, sum {figure(sums[within])}",
+            f"Products, sum {figure(sums[within], DIGITS)}",
             shade(products[within]),
             shade(folded),
-            Region(row, column, row + 1, column + 1),
+            one_cell(row, column),
             total,
         ),
     )
@@ -112,7 +110,7 @@ def account_of_input(problem: Problem, focus: Focus, y: int, x: int) -> Account:
     name = _name(problem, "input", focus.channel, shape.channels)
     count = counted(len(reached[0]) * len(reached[1]), "output")
     each = f" in each of {shape.group_filters} channels" if shape.group_filters > 1 else ""
-    text = f"{name} at row {y}, column {x} is {figure(value)}, and reaches {count}{each}."
+    text = f"{name} at row {y}, column {x} is {figure(value, DIGITS)}, and reaches {count}{each}."
     return Account(_regions(*places), _regions(*reached), text)
 
 
@@ -124,7 +122,7 @@ def _name(problem: Problem, side: str, channel: int, channels: int) -> str:
 
 def _written_out(terms: Array) -> str:
     shown = terms if len(terms) <= MOST_LISTED else terms[: MOST_LISTED // 2]
-    text = " + ".join(figure(float(f"{term:.5g}")) for term in shown).replace("+ −", "− ")
+    text = " + ".join(figure(term, 5) for term in shown).replace("+ −", "− ")
     return text + " + …" * (len(shown) < len(terms))
 
 

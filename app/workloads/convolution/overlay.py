@@ -8,7 +8,6 @@ from app.core.packing import Array
 from app.core.shading import Region
 from app.workloads.convolution.focus import Focus
 from app.workloads.convolution.implementations import plan
-from app.workloads.convolution.pictures import thinned
 from app.workloads.convolution.problem import Problem
 from gpu import runtime
 from gpu.convolution.plan import Plan
@@ -21,11 +20,14 @@ NO_LINES = np.empty((0, 2))
 
 @dataclass(frozen=True)
 class Overlay:
-    """Lines are pairs of (x, y) rows, among the output's cells."""
+    """Lines are rows of (x, y) among the output's cells: two ends, and then NaN."""
 
     text: str
     blocks: Array
     threads: Array
+
+
+NO_OVERLAY = Overlay("", NO_LINES, NO_LINES)
 
 
 def overlay(problem: Problem, focus: Focus) -> Overlay:
@@ -34,7 +36,7 @@ def overlay(problem: Problem, focus: Focus) -> Overlay:
         return Overlay(f"{focus.blocks_of} cannot run this. {found}", NO_LINES, NO_LINES)
     height, width = problem.shape.out
     seen = (focus.output_region or Region(0, 0, height, width)).within(height, width)
-    rows, columns = thinned(seen, (SAMPLES, SAMPLES))
+    rows, columns = seen.thinned((SAMPLES, SAMPLES))
     blocks, threads = _owners(found, focus, rows[:, None], columns)
     edges = np.r_[rows, seen.bottom] - 0.5, np.r_[columns, seen.right] - 0.5
     block_lines = _boundaries(blocks, *edges)
@@ -46,7 +48,7 @@ def overlay(problem: Problem, focus: Focus) -> Overlay:
     absent = f"would launch, on a GPU of {found.card.multiprocessors} multiprocessors,"
     launches = "launches" if runtime.available() else absent
     text = f"{focus.blocks_of} {launches} {grid} blocks of {block} threads."
-    if len(block_lines) > 2 * MOST_LINES:
+    if len(block_lines) > 3 * MOST_LINES:
         return Overlay(f"{text} Zoom in to see them.", NO_LINES, NO_LINES)
     return Overlay(text + " Zoom in to see the threads." * (not close), block_lines, thread_lines)
 
@@ -73,7 +75,8 @@ def _boundaries(owners: Array, row_edges: Array, column_edges: Array) -> Array:
     framed = np.pad(owners, 1, constant_values=-1)
     level = _lines(framed[1:, 1:-1] != framed[:-1, 1:-1], row_edges, column_edges)
     upright = _lines((framed[1:-1, 1:] != framed[1:-1, :-1]).T, column_edges, row_edges)
-    return np.concatenate([level, upright[:, ::-1]])
+    ends = np.concatenate([level, upright[:, ::-1]]).reshape(-1, 4)
+    return np.pad(ends, ((0, 0), (0, 2)), constant_values=np.nan).reshape(-1, 2)
 
 
 def _lines(differs: Array, levels: Array, edges: Array) -> Array:

@@ -80,18 +80,11 @@ def shade_input(
     shape, (top, left, _, _) = problem.shape, problem.shape.padding
     part = _moved(region, top, left) if region else Region(0, 0, *shape.padded)
     part = part.within(*shape.padded)
-    rows, columns = thinned(part, most)
+    rows, columns = part.thinned(most)
     made = shade_planes(problem.gather(planes, rows, columns), palette, None, most)
     whole = (len(rows), len(columns)) == (part.bottom - part.top, part.right - part.left)
     numbers = made.numbers if whole else None
     return replace(made, shape=shape.size, region=_moved(part, -top, -left), numbers=numbers)
-
-
-def thinned(region: Region, most: tuple[int, int]) -> tuple[Array, Array]:
-    """At most so many of the region's rows and columns."""
-    down = math.ceil((region.bottom - region.top) / most[0])
-    across = math.ceil((region.right - region.left) / most[1])
-    return np.arange(region.top, region.bottom, down), np.arange(region.left, region.right, across)
 
 
 def _moved(region: Region, down: int, across: int) -> Region:
@@ -107,9 +100,8 @@ def thumbnails(planes: Array, chosen: int, palette: Palette, done: int | None = 
     step = math.ceil(math.sqrt(count * height * width / SHEET_CELLS))
     small = planes[first : first + count, ::step, ::step].astype(np.float32)
     if done is not None:
-        small[
-            :, np.arange(0, height, step)[:, None] * width + np.arange(0, width, step) >= done
-        ] = np.nan
+        places = np.arange(0, height, step)[:, None] * width + np.arange(0, width, step)
+        small[:, places >= done] = np.nan
     pitch = small.shape[1] + 1, small.shape[2] + 1
     down = min(max(round(math.sqrt(count * pitch[1] / pitch[0] / SHEET_ASPECT)), 1), count)
     across = math.ceil(count / down)

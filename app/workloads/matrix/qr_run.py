@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from app.core.numerals import figure
 from app.core.packing import Array
 from app.core.run import Viewport
-from app.core.shading import Region
+from app.core.shading import Region, one_cell
 from app.workloads.matrix.householder import QrJob, stage_count
 from app.workloads.matrix.problem import Problem
 from app.workloads.matrix.run import MatrixRun, shade_of
 from app.workloads.matrix.scene import Cells, Hover, Panel, Remark, Scene
-from app.workloads.matrix.working import number
 
 
 class QrRun(MatrixRun):
@@ -94,8 +94,8 @@ class QrRun(MatrixRun):
             if not math.isfinite(rebuilt):
                 return Remark(f"R overflows {self._problem.method.precision}.")
             return Remark(
-                f"‖QR − A‖ = {number(rebuilt, 2)}, where ‖A‖ = {number(size, 4)}.   "
-                f"‖QᵀQ − I‖ = {number(orthogonal, 2)}."
+                f"‖QR − A‖ = {figure(rebuilt, 2)}, where ‖A‖ = {figure(size, 4)}.   "
+                f"‖QᵀQ − I‖ = {figure(orthogonal, 2)}."
             )
         j = step - 1 if step <= p else 2 * p - step
         reflector = Region(j, j, m, j + 1)
@@ -115,10 +115,10 @@ class QrRun(MatrixRun):
             if name == "v"
             else f"{name.upper()}[{row}, {column}]"
         )
-        outcome = f"is {number(value, 7)}"
+        outcome = f"is {figure(value, 7)}"
         if name == "v" and math.isnan(value):
             outcome = "is 0: the rows above are left alone" if row < column else "is still to come"
-        return Remark(f"{place} {outcome}.", {name: Region(row, column, row + 1, column + 1)})
+        return Remark(f"{place} {outcome}.", {name: one_cell(row, column)})
 
     def _results(self) -> Mapping[str, Callable[[], Array]]:
         return {"Q": lambda: self._q, "R": lambda: self._r}

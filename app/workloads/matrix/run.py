@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from app.core.implementation import Implementation
+from app.core.numerals import figure
 from app.core.packing import Array
 from app.core.run import Export, Run, Viewport
 from app.core.settings import Values
 from app.core.setup import Action
-from app.core.shading import Region, Scale, Shade, shade
+from app.core.shading import Scale, Shade, one_cell, shade
 from app.workloads.matrix.problem import PRODUCTS, SYMBOLS, Problem, edited, shape_text
 from app.workloads.matrix.scene import Cells, Hover, Panel, Remark, Scene
-from app.workloads.matrix.working import number
 
 MOST_CELLS = 320  # along a side of a panel
 PROMPT_ENTRIES = 2**12  # with no more in any operand, an edit is worked through at once
@@ -58,9 +58,8 @@ class MatrixRun(Run[Scene]):
         value = float(matrix[row : row + 1, column : column + 1][0, 0])
         if query.panel not in SYMBOLS:
             return self._explain(Hover(query.panel, row, column, step), value)
-        text = f"{SYMBOLS[query.panel]}[{row}, {column}] = {number(value, 7)}"
-        cell = Region(row, column, row + 1, column + 1)
-        return Remark(f"{text}. Double-click to change it.", {query.panel: cell})
+        text = f"{SYMBOLS[query.panel]}[{row}, {column}] = {figure(value, 7)}"
+        return Remark(f"{text}. Double-click to change it.", {query.panel: one_cell(row, column)})
 
     def resolved(self) -> Values:
         problem = self._problem
@@ -91,10 +90,11 @@ def shade_of(
     viewport: Viewport,
     scale: Scale = "diverging",
     limits: tuple[float, float] | None = None,
+    knee: float | None = None,
 ) -> Shade:
     region = dict(viewport.focus or ()).get(name)
     most = (MOST_CELLS, MOST_CELLS)
-    return shade(cast(Array, matrix), scale, limits=limits, region=region, most=most)
+    return shade(cast(Array, matrix), scale, limits=limits, knee=knee, region=region, most=most)
 
 
 def _save(matrix: Any, path: Path) -> None:

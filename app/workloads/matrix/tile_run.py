@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from app.core.numerals import figure
 from app.core.packing import Array
 from app.core.run import Viewport
-from app.core.shading import Region, Scale, limits_of
+from app.core.shading import Region, Scale, knee_of, limits_of, one_cell
 from app.core.wording import counted
 from app.workloads.matrix.implementations import TILES, Tile
 from app.workloads.matrix.jobs import BandJob, band_count
 from app.workloads.matrix.problem import PRODUCTS, Problem, shape_text
 from app.workloads.matrix.run import MOST_CELLS, MatrixRun, shade_of
 from app.workloads.matrix.scene import Cells, Hover, Panel, Remark, Scene
-from app.workloads.matrix.working import RESULT, number, reads, sum_text
+from app.workloads.matrix.working import RESULT, reads, sum_text
 from gpu.matrix.views import BAND
 
 MOST_STEPS = 4999  # past this a step skips reads. It is prime, so it skips them evenly.
@@ -37,6 +38,7 @@ class TileRun(MatrixRun):
         self._bands = 0  # those computed, which may be well ahead of those shown
         self._result = np.empty((0, 0))
         self._limits: tuple[float, float] | None = None
+        self._knee = 0.0
 
     @property
     def length(self) -> int:
@@ -62,8 +64,9 @@ class TileRun(MatrixRun):
         norm = problem.method.operation == "norm"
         scale: Scale = "sequential" if norm else "diverging"
         if self._bands and self._limits is None:
-            self._limits = limits_of(self._thinned(), scale)
-        shade = shade_of(RESULT, matrices[RESULT], viewport, scale, self._limits)
+            sample = self._thinned()
+            self._limits, self._knee = limits_of(sample, scale), knee_of(sample)
+        shade = shade_of(RESULT, matrices[RESULT], viewport, scale, self._limits, self._knee)
         title = "Each entry's share of ‖A‖²" if norm else problem.formula
         panels.append(Panel(RESULT, title, shade, "c" if "c" in problem.operands else ""))
         return Scene(step, tuple(panels), self._remark(step), problem.notes)
@@ -147,7 +150,7 @@ class TileRun(MatrixRun):
             norm = float(self._result[0, 0])
             large = norm > math.sqrt(np.finfo(precision).max)
             aside = f" Its square would overflow {precision}, so it is never formed." * large
-            return Remark(f"‖A‖ = {number(norm, 7)}: the root of the sum of all squares.{aside}")
+            return Remark(f"‖A‖ = {figure(norm, 7)}: the root of the sum of all squares.{aside}")
         text = "Point at a cell of the result to see its sum. Double-click an operand to change it."
         if "c" not in problem.operands:
             return Remark(text)
@@ -159,12 +162,12 @@ class TileRun(MatrixRun):
         name = "C" if problem.method.operation in PRODUCTS else RESULT
         place = f"{name}[{hover.row}, {hover.column}]"
         if not (0 <= row < problem.shape[0] and 0 <= column < problem.shape[1]):
-            cell = Region(hover.row, hover.column, hover.row + 1, hover.column + 1)
-            text = f"{place} = {number(value, 7)}. It lies outside the block, and is left alone."
+            cell = one_cell(hover.row, hover.column)
+            text = f"{place} = {figure(value, 7)}. It lies outside the block, and is left alone."
             return Remark(text, {RESULT: cell})
         waiting = math.isnan(value) and hover.step < self.length
-        outcome = ", still to be worked out" if waiting else f" = {number(value, 7)}"
-        marks = reads(problem, Region(row, column, row + 1, column + 1), 0, problem.terms)
+        outcome = ", still to be worked out" if waiting else f" = {figure(value, 7)}"
+        marks = reads(problem, one_cell(row, column), 0, problem.terms)
         return Remark(f"{place} = {sum_text(problem, row, column)}{outcome}", marks)
 
     def _results(self) -> Mapping[str, Callable[[], Array]]:

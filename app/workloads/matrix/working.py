@@ -1,17 +1,11 @@
 """What goes into an element of the result: the cells that it reads, and its sum in words."""
 
-import re
-
+from app.core.numerals import figure
 from app.core.shading import Region
 from app.workloads.matrix.problem import PRODUCTS, Problem
 
 RESULT = "result"  # the name of its panel
 MOST_TERMS_SHOWN = 8
-
-
-def number(value: float, digits: int = 6) -> str:
-    text = f"{float(value) + 0.0:.{digits}g}"
-    return re.sub(r"e\+?(-?)0?", r"e\1", text).replace("-", "−")
 
 
 def reads(problem: Problem, part: Region, start: int, stop: int) -> dict[str, Region]:
@@ -50,7 +44,7 @@ def sum_text(problem: Problem, row: int, column: int) -> str:
         if other == "b":
             return text
         return f"{_factor(method.alpha)} × [{text}] + {_factor(method.beta)} × {entry('y', row)}"
-    first = number(a[row, column], 4)
+    first = figure(a[row, column], 4)
     if method.operation == "rank-one":
         return f"{first} + {_factor(method.alpha)} × {entry('x', row)} × {entry('y', column)}"
     if method.operation == "copy":
@@ -61,4 +55,4 @@ def sum_text(problem: Problem, row: int, column: int) -> str:
 
 
 def _factor(value: float) -> str:
-    return f"({number(value, 4)})" if value < 0 else number(value, 4)
+    return f"({figure(value, 4)})" if value < 0 else figure(value, 4)

@@ -46,6 +46,7 @@ class Problem:
     inputs: tuple[Input, ...]  # without the column of ones
     target: Input
     choice: Choice | None = None  # of a user's table, with its rows in the order of the split
+    example: Example | None = None  # that made the rows up, if there is no table
 
     @property
     def training(self) -> Rows:
@@ -132,7 +133,7 @@ def from_example(example: Example, method: Training) -> Problem:
     held_out = math.ceil(example.rows * method.test_share / (100 - method.test_share))
     rows = _made_up(example, example.rows + held_out, method.biases, method.seed)
     inputs = tuple(Input(f"x{index}") for index in range(example.inputs))
-    return _problem(rows, held_out, method, inputs, Input("y"))
+    return replace(_problem(rows, held_out, method, inputs, Input("y")), example=example)
 
 
 @lru_cache(maxsize=1)  # so that dragging a setting of the method does not make the data again

@@ -18,7 +18,7 @@ from app.workloads.mlp.history import History
 from app.workloads.mlp.implementations import Trainer
 from app.workloads.mlp.problem import Problem, first_reaches, r_squared
 from app.workloads.mlp.settings import Training
-from app.workloads.mlp.snapshot import Focus, Snapshot
+from app.workloads.mlp.snapshot import Focus, Recipe, Snapshot
 from app.workloads.mlp.timeline import Timeline
 
 JUDGED_READINGS, PIXELS_PER_READING = 1000, 4  # of the whole view, of which a curve has a quarter
@@ -116,6 +116,7 @@ class TrainingRun(Run[Snapshot]):
             predicted = network.predict(problem.task, moment.weights, history.test)
             return Snapshot(
                 run=self._identity,
+                recipe=Recipe(problem.target.name, problem.example, problem.method),
                 step=moment.step,
                 length=self.length,
                 kept_step=self._best[1] if 0 < self._best[1] <= step else None,

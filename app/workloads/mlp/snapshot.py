@@ -11,6 +11,7 @@ from app.workloads.mlp import network
 from app.workloads.mlp.diagnosis import Finding
 from app.workloads.mlp.history import Curves
 from app.workloads.mlp.problem import Problem, Rows
+from app.workloads.mlp.settings import Example, Training
 from app.workloads.mlp.terms import Cell, Terms
 from app.workloads.mlp.timeline import Moment
 
@@ -46,8 +47,23 @@ class Layers:
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """What a run was set to. Runs that differ only in their implementation have the same."""
+
+    target: str
+    example: Example | None
+    method: Training
+
+    def compares_with(self, other: "Recipe") -> bool:
+        """Whether the losses can be set side by side: the data or the method is the same."""
+        alike = self.example == other.example or self.method == other.method
+        return alike and self.target == other.target and type(self.example) is type(other.example)
+
+
+@dataclass(frozen=True)
 class Snapshot:
     run: object  # the same for all of a run's snapshots
+    recipe: Recipe
     step: int  # of the weights that are shown
     length: int
     kept_step: int | None  # the best so far, with early stopping

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from app.core.numerals import superscript, typeset
 from app.core.packing import Array
 from app.workloads.ransac.points import SECONDS_A_DAY
 from app.workloads.ransac.polynomial import evaluate, powers
 from app.workloads.ransac.problem import Problem
 
-SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 SHEET_DAY_OF_1970 = 25_569
 SPARE_DIGITS = 3  # that powers of raw x may need beyond those of scaled x, and still be preferred
 
@@ -25,7 +25,7 @@ def readable(problem: Problem, curve: Array, error: float) -> str:
 
 
 def spelled(coefficients: Array, letter: str = "x") -> str:
-    return _sum(coefficients, lambda k: f" {_power(k, letter)}").replace("-", "−")
+    return typeset(_sum(coefficients, lambda k: f" {_power(k, letter)}"))
 
 
 def with_errors(coefficients: Array, errors: Array) -> str:
@@ -42,11 +42,11 @@ def with_errors(coefficients: Array, errors: Array) -> str:
         short = float(f"{value:.{min(max(digits, 2), 12)}g}")
         error_text = _number(float(f"{error:.2g}"))
         terms.append(f"({_number(short)} ± {error_text})" + (f" {_power(k)}" if k else ""))
-    return " + ".join(reversed(terms)).replace("-", "−")
+    return typeset(" + ".join(reversed(terms)))
 
 
 def _power(power: int, letter: str = "x") -> str:
-    return letter + (str(power).translate(SUPERSCRIPTS) if power > 1 else "")
+    return letter + (superscript(power) if power > 1 else "")
 
 
 def python(problem: Problem, curve: Array, error: float = 0.0) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from app.core.errors import UserError
 from app.core.packing import Array
-from app.core.shading import Region
+from app.core.shading import Region, one_cell
 from app.core.wording import counted
 
 ELEMENT_BYTES = 4
@@ -42,8 +42,7 @@ class Shape(NamedTuple):
     def cell(self, offset: int) -> Region:
         """An element's place in the mosaic."""
         n, c, h, w = self.position(offset)
-        row, column = n * self.height + h, c * self.width + w
-        return Region(row, column, row + 1, column + 1)
+        return one_cell(n * self.height + h, c * self.width + w)
 
     def offsets(self, rows: Array, columns: Array) -> Array:
         """The offsets of the mosaic's cells at every one of `rows` and `columns`."""

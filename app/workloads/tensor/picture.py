@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.core.packing import Array
-from app.core.shading import Region, Scale, Shade, limits_of, shade
+from app.core.shading import Region, Scale, Shade, limits_of, shade, spaced
 from app.workloads.tensor.layout import Shape
 
 MOST_BLOCKS = 2048  # with more cells than this in sight, they are marked in blocks
 MOST_BORDERS = 64
-SCALE: Scale = "sequential"
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,6 @@ class TensorSnapshot:
     cursor: Place | None  # how far playback has come
 
 
-def _thinned(start: int, stop: int, most: int) -> Array:
-    return np.arange(start, stop, math.ceil((stop - start) / max(most, 1)))
-
-
 def _cells(copies: list[Array], done: int, offsets: Array) -> Array:
     """Each copy at `offsets`. The device's is blank from `done` on."""
     cells = np.array([copy[offsets] for copy in copies], np.float64)
@@ -64,14 +59,14 @@ def shades(
     copies: list[Array], done: int, shape: Shape, mosaic: Region, strip: Region, most: int
 ) -> list[Shade]:
     """The strip, then the mosaic of each copy, on one colour scale."""
-    rows = _thinned(mosaic.top, mosaic.bottom, most)
-    columns = _thinned(mosaic.left, mosaic.right, most)
-    planes = _cells(copies, done, shape.offsets(rows, columns))
-    line = _cells(copies, done, _thinned(strip.left, strip.right, 2 * most))
-    limits = limits_of(np.append(planes, line), SCALE)
+    planes = _cells(copies, done, shape.offsets(*mosaic.thinned((most, most))))
+    line = _cells(copies, done, spaced(strip.left, strip.right, 2 * most))
+    seen = np.append(planes, line)
+    scale: Scale = "diverging" if (seen < 0).any() else "sequential"
+    limits = limits_of(seen, scale)
 
     def placed(cells: Array, whole: tuple[int, int], region: Region) -> Shade:
-        made = shade(cells, SCALE, limits=limits, most=(len(cells), cells.shape[1]))
+        made = shade(cells, scale, limits=limits, most=(len(cells), cells.shape[1]))
         complete = cells.shape == (region.bottom - region.top, region.right - region.left)
         return replace(made, shape=whole, region=region, numbers=made.numbers if complete else None)
 
@@ -83,8 +78,8 @@ def marks(mask: Array, region: Region) -> tuple[Region, ...]:
     """Rectangles over the cells of `region` where `mask` is set."""
     seen = mask[region.top : region.bottom, region.left : region.right]
     height, width = seen.shape
-    rows = _thinned(0, height, max(math.isqrt(MOST_BLOCKS), MOST_BLOCKS // width))
-    columns = _thinned(0, width, MOST_BLOCKS // len(rows))
+    rows = spaced(0, height, max(math.isqrt(MOST_BLOCKS), MOST_BLOCKS // width))
+    columns = spaced(0, width, MOST_BLOCKS // len(rows))
     blocks = np.logical_or.reduceat(np.logical_or.reduceat(seen, columns, axis=1), rows)
     down = [*(rows + region.top).tolist(), region.bottom]
     across = [*(columns + region.left).tolist(), region.right]
