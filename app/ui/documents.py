@@ -13,6 +13,7 @@ from app.core.workload import Slot
 from app.files.experiment import SUFFIX, Experiment, SavedTab
 from app.timing.kept import Kept
 from app.ui.dialogs import ask_to_open, ask_to_save
+from app.ui.draft import Draft
 from app.ui.keeping import Keeper
 from app.ui.tab import Tab
 
@@ -36,7 +37,10 @@ class Documents(QObject):
         tab.form.review_requested.connect(self._review)
         tab.panel.edited.connect(self.keeper.touch)
 
-    def note_change(self, setup: Setup) -> None:
+    def follow(self, draft: Draft) -> None:
+        draft.accepted_changed.connect(self._note_change)
+
+    def _note_change(self, setup: Setup) -> None:
         others = [each for each in self._opened if each is not setup]
         if len(others) == len(self._opened):
             self.keeper.touch()
@@ -63,7 +67,7 @@ class Documents(QObject):
         if isinstance(source, Path) and source.suffix.lower() == SUFFIX:
             self.keeper.load(source, partial(self._restore, source))
             return
-        name, slots = self._window.name, self._window.tab.draft.workload.slots
+        name, slots = self._window.name, self._window.draft.workload.slots
         wanted = next((each for each in slots if each.name == slot), slots[0] if slots else None)
         kinds = wanted.kinds if wanted else ()
         if not slots or wanted is slots[0]:
@@ -73,15 +77,15 @@ class Documents(QObject):
             if isinstance(source, Path):
                 self.keeper.remember(source)
             home, slot = (name, wanted) if wanted and data.kind in wanted.kinds else _home_of(data)
-            self._window.draft_of(home).set_input(slot.name, data)
+            self._window.stack.draft_of(home).set_input(slot.name, data)
             self._window.pick_tab(home)
 
-        again = self._window.tab.draft.setup.inputs.get(slot or "") if review else None
+        again = self._window.draft.setup.inputs.get(slot or "") if review else None
         flags = again.origin.flags if again else ()
         load_data(self._window, source, kinds, place, self._fail, review=review, flags=flags)
 
     def _review(self, slot: str) -> None:
-        self.open(Path(self._window.tab.draft.setup.inputs[slot].origin.path), slot, review=True)
+        self.open(Path(self._window.draft.setup.inputs[slot].origin.path), slot, review=True)
 
     def recover(self) -> None:
         if path := self.keeper.recover():
@@ -109,24 +113,24 @@ class Documents(QObject):
         self.keeper.save(path, saved)
 
     def _gather(self) -> Experiment:
-        window = self._window
-        window.draft_of(window.name)  # which may still be loading
+        stack, current = self._window.stack, self._window.name
+        stack.draft_of(current)  # which may still be loading
         tabs = {
-            name: SavedTab(setup=draft.accepted, using=draft.using, timing=window.timing_of(name))
-            for name, draft in window.drafts.items()
+            name: SavedTab(setup=draft.accepted, using=draft.using, timing=stack.timing_of(name))
+            for name, draft in stack.drafts.items()
         }
-        return Experiment(tabs=tabs, current=window.name)
+        return Experiment(tabs=tabs, current=current)
 
     def _restore(self, path: Path, work: Experiment) -> None:
         window, unsaved = self._window, path in self.keeper.shelved()
         self.keeper.shelve()
         self._opened = []
-        for name in {*window.drafts, *work.tabs}:
-            draft, saved = window.draft_of(name), work.tabs.get(name)
+        for name in {*window.stack.drafts, *work.tabs}:
+            draft, saved = window.stack.draft_of(name), work.tabs.get(name)
             setup = saved.setup if saved else draft.workload.preset()
             self._opened.append(setup)
             draft.reopen(setup, saved.using if saved else None)
-            window.restore_timing(name, saved.timing if saved else Kept())
+            window.stack.restore_timing(name, saved.timing if saved else Kept())
         window.pick_tab(work.current)
         self._set_path(None if unsaved else path)
         self.keeper.mark_clean()
@@ -139,7 +143,7 @@ class Documents(QObject):
         self._window.setWindowTitle(f"{path.name}[*] – Kernelscope" if path else "Kernelscope[*]")
 
     def _fail(self, message: str) -> None:
-        self._window.tab.draft.show_error(message)
+        self._window.draft.show_error(message)
 
 
 def _home_of(data: Data) -> tuple[str, Slot]:

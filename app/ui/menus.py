@@ -72,16 +72,14 @@ class Menus(QObject):
 
     def _fill_edit(self, menu: QMenu) -> None:
         window = self._window
-        undo = self._add(menu, "&Undo", lambda: window.tab.draft.undo(), Standard.Undo)
-        redo = self._add(menu, "&Redo", lambda: window.tab.draft.redo(), "Ctrl+Shift+Z", "Ctrl+Y")
+        undo = self._add(menu, "&Undo", lambda: window.draft.undo(), Standard.Undo)
+        redo = self._add(menu, "&Redo", lambda: window.draft.redo(), "Ctrl+Shift+Z", "Ctrl+Y")
 
         def enable(can_undo: bool, can_redo: bool) -> None:
             undo.setEnabled(can_undo)
             redo.setEnabled(can_redo)
 
-        menu.aboutToShow.connect(
-            lambda: enable(window.tab.draft.can_undo, window.tab.draft.can_redo)
-        )
+        menu.aboutToShow.connect(lambda: enable(window.draft.can_undo, window.draft.can_redo))
         menu.aboutToHide.connect(lambda: enable(True, True))  # for their shortcuts
         menu.addSeparator()
         self._add(menu, "Copy &picture", self._copy_picture, Standard.Copy)
@@ -95,7 +93,7 @@ class Menus(QObject):
         self._add(menu, "&Step", lambda: window.tab.transport.move_by(1), ".")
         self._add(menu, "Step &back", lambda: window.tab.transport.move_by(-1), ",")
         self._add(menu, "Go to the &end", lambda: window.tab.player.seek(float("inf")), "Ctrl+End")
-        self._add(menu, "&Restart", lambda: window.tab.draft.restart(), "Ctrl+R")
+        self._add(menu, "&Restart", lambda: window.draft.restart(), "Ctrl+R")
 
     def _fill_view(self, menu: QMenu) -> None:
         window = self._window

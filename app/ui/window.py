@@ -1,12 +1,9 @@
-"""The main window: a tab for each workload, each built when it is first shown."""
+"""The main window: its tabs, its colours and type, and its keys."""
 
-import importlib
 from bisect import bisect_left
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import (
     QCloseEvent,
     QContextMenuEvent,
@@ -23,7 +20,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QMainWindow,
     QPlainTextEdit,
-    QStackedWidget,
     QTabBar,
     QTextEdit,
     QVBoxLayout,
@@ -33,7 +29,6 @@ from PySide6.QtWidgets import (
 from app import workloads
 from app.core import host
 from app.core.wording import counted
-from app.timing.kept import Kept
 from app.ui import theme
 from app.ui.documents import Documents
 from app.ui.draft import Draft
@@ -41,7 +36,8 @@ from app.ui.keeping import preferences
 from app.ui.labels import Line, label, tip
 from app.ui.menus import Menus
 from app.ui.plot import Plot
-from app.ui.tab import Tab, view_type
+from app.ui.tab import Tab
+from app.ui.tab_stack import TabStack
 from app.ui.timing.lab import Lab
 from gpu import runtime
 
@@ -49,16 +45,6 @@ NAMES = tuple(workloads.TITLES)
 SAY_MILLISECONDS = 6000
 LEAST_WIDTH = 1040  # of a tab, in pixels, at the normal size of type
 TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
-
-
-# Modules that are slow to import, and are needed only later.
-LATE_MODULES = ("table_dialog", "timing.code_page", "timing.sweep_page", "timing.why_page")
-
-
-def _load(name: str) -> None:
-    """Import what a tab needs. That is slow, so it is done off the GUI thread."""
-    workloads.load(name).preset()
-    view_type(name)
 
 
 def _accept_file(event: QDropEvent) -> bool:
@@ -78,22 +64,12 @@ def _is_for_text(event: QKeyEvent) -> bool:
 
 
 class Window(QMainWindow):
-    """A tab that the user picks is built over several turns of the event loop.
-
-    `tab` and `tab_of` do not wait for those: they finish the building at once.
-    """
-
-    _probed = Signal()
-    _loaded = Signal()
-
     def __init__(self, first: str = NAMES[0], *, timing: bool = True) -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        self.drafts: dict[str, Draft] = {}
-        self.tabs: dict[str, Tab] = {}
-        self._building: dict[str, tuple[Tab, Iterator[None]]] = {}
-        self._parked: dict[str, Kept] = {}  # the timing of each draft that has no tab just now
         self.lab, self.timing = Lab(self), timing
+        self.stack = TabStack(self.lab)
+        self.tabs, self.tab_of = self.stack.tabs, self.stack.tab_of
         saved: Any = preferences()
         self.colours: str = saved.value("colours", "system", str)
         self.type_scale: float = saved.value("type_scale", 1.0, float)
@@ -108,25 +84,13 @@ class Window(QMainWindow):
         if saved.contains("geometry"):
             self.restoreGeometry(saved.value("geometry"))
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
-        self._loader = ThreadPoolExecutor(2, thread_name_prefix="loading")
-        self._loading: Future[None] | None = None
-        self._turn = QTimer(self, singleShot=True, interval=1)
-        self._turn.timeout.connect(self._build_on)
-        self._loaded.connect(self._build_on, Qt.ConnectionType.QueuedConnection)
-        self._probed.connect(self._show_machine, Qt.ConnectionType.QueuedConnection)
+        self.stack.drafted.connect(self.documents.follow)
+        self.stack.built.connect(self._take_in)
+        self.stack.probed.connect(self._show_machine, Qt.ConnectionType.QueuedConnection)
         self.bar.setCurrentIndex(NAMES.index(first))
         self.bar.currentChanged.connect(self._tab_picked)
         once = Qt.ConnectionType.SingleShotConnection
-        self.tab.player.drawn.connect(lambda _: self._loader.submit(self._look_around), once)
-
-    def _look_around(self) -> None:
-        """Off the GUI thread, after the first picture: find the GPU, and load the other tabs."""
-        runtime.available()
-        self._probed.emit()
-        for name in NAMES:
-            _load(name)
-        for module in LATE_MODULES:
-            importlib.import_module(f"app.ui.{module}")
+        self.tab.player.drawn.connect(lambda _: self.stack.look_around(), once)
 
     def _lay_out(self) -> None:
         self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
@@ -136,7 +100,6 @@ class Window(QMainWindow):
         self.purpose, self.machine = Line(role="muted"), label(role="heading")
         self._said = QTimer(self, singleShot=True, interval=SAY_MILLISECONDS)
         self._said.timeout.connect(self._show_purpose)
-        self._stack = QStackedWidget()
         header = QHBoxLayout()
         header.setContentsMargins(0, 0, 10, 0)
         header.setSpacing(14)
@@ -148,7 +111,7 @@ class Window(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addLayout(header)
-        column.addWidget(self._stack, 1)
+        column.addWidget(self.stack, 1)
 
     @property
     def name(self) -> str:
@@ -158,69 +121,38 @@ class Window(QMainWindow):
     def tab(self) -> Tab:
         return self.tab_of(self.name)
 
-    def draft_of(self, name: str) -> Draft:
-        if name not in self.drafts:
-            draft = self.drafts[name] = Draft(workloads.load(name), self)
-            draft.accepted_changed.connect(self.documents.note_change)
-        return self.drafts[name]
-
-    def tab_of(self, name: str) -> Tab:
-        while name not in self.tabs:
-            self._build_part(name)
-        return self.tabs[name]
+    @property
+    def draft(self) -> Draft:
+        return self.stack.draft_of(self.name)
 
     def pick_tab(self, name: str) -> None:
+        """As a click does: a new tab shows a moment later."""
         self.bar.setCurrentIndex(NAMES.index(name))
 
     def show_tab(self, name: str) -> Tab:
         self.pick_tab(name)
         return self.tab
 
-    def timing_of(self, name: str) -> Kept:
-        return self.tabs[name].panel.kept() if name in self.tabs else self._parked.get(name, Kept())
-
-    def restore_timing(self, name: str, kept: Kept) -> None:
-        if tab := self.tabs.get(name):
-            tab.panel.set_setup(tab.draft.accepted)
-            tab.panel.restore(kept)
-        else:
-            self._parked[name] = kept
-
-    def _build_on(self) -> None:
-        if self.name not in self.tabs and self._loading and self._loading.done():
-            self._build_part(self.name)
-            self._turn.start()
-
-    def _build_part(self, name: str) -> None:
-        if name not in self._building:
-            tab = Tab(self.draft_of(name), self._stack)
-            self._building[name] = tab, tab.build(self.lab)
-        tab, parts = self._building[name]
-        for _ in parts:
-            return
-        del self._building[name]
-        self.tabs[name] = tab
+    def _take_in(self, tab: Tab) -> None:
+        wanted = tab.draft.workload.name == self.name
         tab.set_no_gpu(self._no_gpu)
         self.documents.attach(tab)
-        if name in self._parked:
-            tab.panel.restore(self._parked.pop(name))
-        if name == self.name and self._filling is not None:
+        if wanted and self._filling is not None:
             tab.enlarge(tab.picture_titled(self._filling))
-        self._stack.addWidget(tab)
-        if name == self.name:
+        self.stack.addWidget(tab)
+        if wanted:
             self._switch()
 
     def say(self, text: str) -> None:
         """News that needs no answer takes the place of the tab's purpose for a moment."""
         self.purpose.setText(text)
         self._said.start()
-        draft = self.draft_of(self.name)
-        if draft.setup is draft.accepted:  # an error about a file is over
-            draft.show_error("")
+        if self.draft.setup is self.draft.accepted:  # an error about a file is over
+            self.draft.show_error("")
 
     def _show_purpose(self) -> None:
-        if self.name in self.drafts and not self._said.isActive():
-            self.purpose.setText(self.drafts[self.name].workload.purpose)
+        if self.name in self.tabs and not self._said.isActive():
+            self.purpose.setText(self.draft.workload.purpose)
 
     def _tab_picked(self) -> None:
         self._said.stop()
@@ -239,11 +171,10 @@ class Window(QMainWindow):
             if tab is not shown:
                 tab.rest()
         if shown is None:
-            self._loading = self._loader.submit(_load, self.name)
-            self._loading.add_done_callback(lambda _: self._loaded.emit())
+            self.stack.order(self.name)
             return
         on_bar = self.bar.hasFocus()
-        self._stack.setCurrentWidget(shown)
+        self.stack.setCurrentWidget(shown)
         if not on_bar:
             (shown.enlarged or shown.transport.play).setFocus()
         shown.player.set_active(True)
@@ -266,14 +197,7 @@ class Window(QMainWindow):
         self.colours, self.type_scale = colours, type_scale
         if self._filling is not None and (shown := self.tabs.get(self.name)) and shown.enlarged:
             self._filling = shown.enlarged.title  # which may have changed with the run
-        self._parked |= {name: tab.panel.kept() for name, tab in self.tabs.items()}
-        for tab in self.tabs.values():
-            tab.retire()
-        for tab in (*self.tabs.values(), *(tab for tab, _ in self._building.values())):
-            tab.deleteLater()
-            QApplication.sendPostedEvents(tab, QEvent.Type.DeferredDelete)  # or it is styled anew
-        self.tabs.clear()
-        self._building.clear()
+        self.stack.clear()
         self._apply_look()
         self._switch()
 
@@ -346,7 +270,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if reason := self.documents.keeper.close():
-            self.tab.draft.show_error(f"{reason} Save your work, or quit again to give it up.")
+            self.draft.show_error(f"{reason} Save your work, or quit again to give it up.")
             event.ignore()
             return
         saved = preferences()
@@ -355,12 +279,6 @@ class Window(QMainWindow):
         saved.setValue("type_scale", self.type_scale)
         saved.sync()
         self.hide()
-        self._loading = None
-        for tab in self.tabs.values():
-            tab.rest()
-        self.lab.close()
-        for draft in self.drafts.values():
-            draft.player.close()
-        self._loader.shutdown(cancel_futures=True)
+        self.stack.shut_down()
         QApplication.setFont(self._base_font)
         event.accept()

@@ -32,7 +32,7 @@ def test_folded_bars_are_the_best_of_each_side_and_more_shows_all(recorded):
     recorded.footer.more.click()
     notes = {row.using: row.note for row in rows(recorded, 1)}
     assert list(notes) == ["plain", "tuned", "naive", "tiles", "halves"]
-    assert "estimated" in notes["plain"]
+    assert "Estimated" in next(r.description for r in rows(recorded, 1) if r.using == "plain")
     assert "float16 precision, error 3.0e-04" in notes["halves"]
     spots = {spot.name: spot for spot in recorded.open_page("Bars").error_plot.figure.spots}
     assert (spots["halves"].at, spots["halves"].hollow) == ((1e-4, 3e-4), True)

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 import resources
 from app import workloads
@@ -65,6 +65,20 @@ def test_a_png_has_the_chosen_size_and_is_on_white(open_tab, tmp_path, colours):
     assert pixels[0, 0].tolist() == [255, 255, 255]
     assert (pixels.min(axis=2) < 200).mean() > 0.1
     assert plot.item.geometry() == before
+
+
+def test_the_timing_panels_pictures_are_saved_on_white_too(open_tab, tmp_path):
+    hands = open_tab("matrix", timing=True, colours="dark")
+    hands.until(hands.tab.panel.measurements)
+    for page, picture in (("Bars", "bars"), ("Sweep", "plot")):
+        plot = getattr(hands.tab.panel.open_page(page), picture)
+        hands.until(lambda plot=plot: getattr(plot, "figure", True))
+        plot.setFocus()
+        save_picture(hands, tmp_path / f"{page}.png")
+        with Image.open(tmp_path / f"{page}.png") as image:
+            pixels = np.asarray(image.convert("RGB"))
+        assert pixels[0, 0].tolist() == [255, 255, 255]
+        assert (pixels == [0x00, 0x72, 0xB2]).all(axis=2).any()  # the light colours' blue
 
 
 def test_an_svg_holds_text_as_text(open_tab, tmp_path):
@@ -135,6 +149,36 @@ def test_a_dropped_picture_goes_to_the_convolution_tab_with_the_defaults(open_ta
     setup, workload = hands.window.tab.draft.setup, workloads.load("convolution")
     assert setup.values == workload.checked(setup.but(values={})).values and setup.inputs
     assert hands.window.documents.keeper.recent() == [SAMPLES / "picture.png"]
+
+
+def test_a_drop_is_never_a_move_and_no_box_takes_it(open_tab):
+    hands, content = open_tab("ransac"), QMimeData()
+    content.setUrls([QUrl.fromLocalFile(SAMPLES / "speeds.csv")])
+    offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    held = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier
+    event = QDropEvent(QPointF(5, 5), offered, content, *held)
+    assert event.proposedAction() == Qt.DropAction.MoveAction
+    hands.window.dropEvent(event)
+    assert event.isAccepted() and event.dropAction() == Qt.DropAction.CopyAction
+    assert not any(box.acceptDrops() for box in hands.tab.findChildren(QLineEdit))
+
+
+def test_a_tab_that_is_not_built_keeps_its_settings_and_kernel_in_an_experiment(open_tab, tmp_path):
+    hands = open_tab("matrix")
+    hands.type_into("size", 5)
+    hands.tab.panel.open_page("Code").exercise.click()
+    kernel = hands.tab.panel.notes.kernel
+    window = hands.window
+    window.show_tab("tensor")
+    window.set_look("dark", 1.0)
+    window.documents.keeper.save(tmp_path / "a.kscope", lambda: None)
+    hands.until((tmp_path / "a.kscope").exists)
+    assert "matrix" not in window.tabs
+    other = open_tab("ransac").window
+    other.documents.open(tmp_path / "a.kscope")
+    hands.until(lambda: other.name == "tensor")
+    tab = other.show_tab("matrix")
+    assert (tab.form.fields["size"].box.text(), tab.panel.notes.kernel) == ("5", kernel)
 
 
 def test_an_experiment_opens_as_it_was_saved_and_shelves_what_it_replaces(open_tab, tmp_path):

@@ -14,11 +14,12 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
 import resources
 from app import workloads
 from app.ui.fields import ChoiceField, NumberField, ToggleField
+from app.ui.timing.panel import PAGES
 
 MOVES = int(os.environ.get("MONKEY_MOVES", 150))
 TYPED = ("0", "1", "2", "3", "7", "-1", "0.5", "1e99", "nan", "inf", "", "auto", "x", "2,3")
 MENUS = ("Undo", "Undo", "Redo", "Play or pause", "Step", "Step back", "Restart")
-RARE_MENUS = ("Picture fills the window", "Copy as command", "Copy picture")
+RARE_MENUS = ("Picture fills the window", "Copy as command", "Copy picture", "Dark colours")
 
 
 class Monkey:
@@ -32,6 +33,7 @@ class Monkey:
         weights = {
             self.set_something: 40, self.use_menu: 20, self.point: 12, self.press_in_view: 6,
             self.choose_preset: 6, self.switch_tab: 6, self.scrub: 5, self.run_on: 3, self.open: 2,
+            self.turn_page: 2, self.try_lesson: 1,
         }  # fmt: skip
         self.random.choices(list(weights), list(weights.values()))[0](self.window.tab)
 
@@ -80,7 +82,13 @@ class Monkey:
         self.activate(tab.form.presets)
 
     def switch_tab(self, tab):
-        self.window.show_tab(self.random.choice(list(workloads.TITLES)))
+        self.window.pick_tab(self.random.choice(list(workloads.TITLES)))
+
+    def turn_page(self, tab):
+        tab.panel.tabs.setCurrentIndex(self.random.randrange(tab.panel.tabs.count()))
+
+    def try_lesson(self, tab):
+        self.random.choice(tab.guide.buttons).click()
 
     def scrub(self, tab):
         tab.transport.position.setValue(self.random.randint(0, tab.transport.position.maximum()))
@@ -96,6 +104,8 @@ def resting_memory(hands):
     """The process's size, and its count of widgets, with every tab back on its first preset."""
     for name in workloads.TITLES:
         tab = hands.window.show_tab(name)
+        for page in (*PAGES, "Bars"):
+            tab.panel.open_page(page)
         tab.draft.using = None
         tab.draft.play(tab.draft.workload.preset())
         tab.player.set_playing(False)

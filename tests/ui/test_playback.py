@@ -130,6 +130,37 @@ def test_a_picture_fills_the_window_and_goes_back(open_tab, qtbot):
     hands.until(lambda: plot.geometry() == before)
 
 
+def test_type_too_large_for_a_tab_shows_while_a_picture_fills_the_window(open_tab, qtbot):
+    hands = open_tab("ransac", size=(1366, 740))
+    normal = hands.tab.font().pointSizeF()
+    for _ in range(5):
+        hands.menu("Larger type")
+    hands.settle()
+    assert hands.tab.font().pointSizeF() == pytest.approx(1.3 * normal)
+    hands.tab.picture_titled("Residuals").setFocus()
+    hands.menu("Picture fills the window")
+    hands.settle()
+    assert [plot.title for plot in hands.tab.pictures()] == ["Residuals"]
+    assert hands.tab.font().pointSizeF() == pytest.approx(2 * normal)
+    qtbot.keyClick(hands.tab.enlarged, Qt.Key.Key_Escape)
+    hands.settle()
+    assert hands.tab.font().pointSizeF() == pytest.approx(1.3 * normal)
+    assert len(hands.tab.pictures()) > 1 and hands.window.width() == 1366
+
+
+def test_a_click_builds_its_tab_later_and_the_newest_click_wins(open_tab, qtbot):
+    hands = open_tab("tensor")
+    window = hands.window
+    for index in (1, 3):
+        qtbot.mouseClick(
+            window.bar, Qt.MouseButton.LeftButton, pos=window.bar.tabRect(index).center()
+        )
+        assert list(window.tabs) == ["tensor"]
+    hands.until(lambda: "matrix" in window.tabs and window.tabs["matrix"].player.frame)
+    assert [name for name, tab in window.tabs.items() if tab.isVisible()] == ["matrix"]
+    assert "mlp" not in window.tabs
+
+
 def test_closing_in_mid_run_leaves_no_thread_or_process(open_tab):
     threads, children = set(threading.enumerate()), psutil.Process().children()
     hands = open_tab("mlp", timing=True)
