@@ -75,8 +75,8 @@ template <int BYTES = 16>
 __device__ __forceinline__ void copy_async(void* shared, const void* global, bool inside = true) {
   const uint32_t target = shared_address(shared), size = inside ? BYTES : 0;
   if constexpr (BYTES == 16)
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(global),
-                 "r"(size) : "memory");
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(target),
+                 "l"(global), "r"(size) : "memory");  // a miss fetches its whole line
   else
     asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(target), "l"(global),
                  "r"(size), "n"(BYTES) : "memory");

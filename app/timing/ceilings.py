@@ -96,11 +96,11 @@ def _cpu(sampler: Sampler) -> Ceilings:
 def _gpu(sampler: Sampler) -> Ceilings:
     card = runtime.device()
 
-    def seconds(probe: probes.Probe) -> float:
-        return float(sampler.repeat(lambda: runtime.event_seconds(probe.work, 1e-4), 0.25).min())
+    def seconds(probe: probes.Probe, share: float = 0.25) -> float:
+        return float(sampler.repeat(lambda: runtime.event_seconds(probe.work, 1e-4), share).min())
 
-    def best(each: Iterable[probes.Probe], delay: float = 0.0) -> float:
-        return max(probe.amount / (seconds(probe) - delay) for probe in each)
+    def best(each: Iterable[probes.Probe]) -> float:
+        return max(probe.amount / seconds(probe) for probe in each)
 
     def tensor_cores(precision: Precision) -> float:
         """On the largest matrices that take only some milliseconds."""
@@ -124,7 +124,9 @@ def _gpu(sampler: Sampler) -> Ceilings:
     pageable = best(probes.transfers(16 * MEGABYTE))
     with tensor.pinning():
         delay = min(map(seconds, probes.transfers(4)))  # which a larger transfer would dilute
-        pinned = max(best(probes.transfers(size * MEGABYTE), delay) for size in (16, 128))
+        # A link that other machines share varies by a fifth from one moment to the next.
+        each = (probe for size in (8, 32, 128) for probe in probes.transfers(size * MEGABYTE))
+        pinned = max(probe.amount / (seconds(probe, share=1.5) - delay) for probe in each)
     calls = sampler.repeat(lambda: wall_seconds(probes.idle, runtime.synchronize))
     launches = sampler.device_seconds(probes.idle, nothing, float(np.median(calls)), True)
     return Ceilings(

@@ -75,6 +75,7 @@ class _Product(Plan):
             "convolve",
             OUTPUT=buffers.types()["OUTPUT"],
             VECTOR=1 if shape.terms % 4 else 4,
+            PADDED=int(any(shape.padding)),
             **self.defines(),
         )
         terms = Tensor(term_table(shape))
@@ -167,7 +168,7 @@ class SplitSums(_Product):
     @classmethod
     def candidates(cls, shape: Shape, card: Card) -> Iterator[Self]:
         for filters, pixels in ((16, 8), (16, 16), (16, 24), (32, 16), (32, 32)):
-            for warps in (2, 4, 8, 16):
+            for warps in (2, 4, 8, 16) if pixels < 32 else (2, 4, 8):  # for want of registers
                 plan = cls(shape, card, filters, pixels, warps)
                 useful = filters < shape.group_filters + 16 and warps <= 2 * plan.steps
                 fits = plan.shared_bytes <= card.shared_bytes and shape.groups <= MOST_BLOCKS
@@ -183,16 +184,16 @@ class SplitSums(_Product):
         return 4 * self.warps * self.filters * (self.pixels | 8)
 
     def defines(self) -> dict[str, int]:
-        return {"FILTERS": self.filters, "PIXELS": self.pixels}
+        return {"FILTERS": self.filters, "PIXELS": self.pixels, "WARPS": self.warps}
 
     def writer(self, filter: int, pixel: Indices) -> Indices:
         return filter % self.warps * 32 + pixel
 
     def cycles(self) -> tuple[float, float]:
         area = self.filters * self.pixels
-        step = (0.17 if self.card.fast_tensor_cores else 0.5) * area + 0.5 * self.pixels
-        block = self.steps * step + 150 * self.warps + 0.9 * area
-        waits = ceil_div(self.steps, self.warps) * (600 + 4.8 * step) + 1550
+        step = (0.135 if self.card.fast_tensor_cores else 0.5) * area + 0.4 * self.pixels
+        block = self.steps * step + 120 * self.warps + 0.7 * area
+        waits = ceil_div(self.steps, self.warps) * (480 + 4.8 * step) + 1250
         return block * self.waves, waits * self.rounds((16 if area > 256 else 24) // self.warps)
 
     def operations(self) -> float:

@@ -33,7 +33,7 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
     Sums sums;
   } memory;
   const Tile tile(s, FILTERS, PIXELS);
-  const Pixel pixel = locate(s, tile.group, tile.first_pixel + threadIdx.x);
+  const Pixel pixel = locate(input, s, tile.group, tile.first_pixel + threadIdx.x);
   const int length = tile.length;
 
   constexpr int ACROSS = DEPTH / VECTOR, DOWN = PIXELS / ACROSS;
@@ -50,9 +50,9 @@ __device__ __forceinline__ void stream_product(const float* input, const float* 
 #pragma unroll
       for (int k = 0; k < DEPTH; k += 2) {
         const int4 two = reinterpret_cast<const int4*>(terms + first)[k / 2];
-        start_copy<1>(&stage.windows[row_of(k)][threadIdx.x], input + (pixel.corner + two.x),
+        start_copy<1>(&stage.windows[row_of(k)][threadIdx.x], pixel.corner + two.x,
                       pixel.reads({two.x, two.y}));
-        start_copy<1>(&stage.windows[row_of(k + 1)][threadIdx.x], input + (pixel.corner + two.z),
+        start_copy<1>(&stage.windows[row_of(k + 1)][threadIdx.x], pixel.corner + two.z,
                       pixel.reads({two.z, two.w}));
       }
     }

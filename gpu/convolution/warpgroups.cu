@@ -63,7 +63,7 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
   const Tile tile(s, FILTERS, PIXELS);
 
   // A warp's 32 pixels are its 16 rows of two products. A lane reads two pixels of each.
-  const Pixel mine = locate(s, tile.group, tile.first_pixel + threadIdx.x);
+  const Pixel mine = locate(input, s, tile.group, tile.first_pixel + threadIdx.x);
   Pixel pixels[4];
 #pragma unroll
   for (int i = 0; i < 4; ++i) pixels[i] = mine.of_lane(8 * i + line);
@@ -73,10 +73,11 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
   const int row = 8 * warp + line % 2 * 4 + line / 2;
   float4 fetched[2];
   auto fetch_weights = [&](int first) {
+    const int k = first + 4 * part;
 #pragma unroll
     for (int i = 0; i < 2; ++i)
-      fetched[i] = read_weights<VECTOR>(weights + tile.weights_of(row + 32 * i), first + 4 * part,
-                                        tile.length);
+      fetched[i] =
+          read_weights<VECTOR>(weights + tile.weights_of(row + 32 * i) + k, tile.length - k);
   };
 
   Term next[4];
@@ -89,17 +90,17 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
   auto gather = [&](int product) {
 #pragma unroll
     for (int i = 0; i < 8; ++i)
-      values[product][i / 4][i % 4] = pixels[2 * product + i % 2].read(input, next[i / 2]);
+      values[product][i / 4][i % 4] = pixels[2 * product + i % 2].read(next[i / 2]);
   };
 
   fetch_terms(0);
   fetch_weights(0);
   gather(0);
   gather(1);
+  fetch_terms(DEPTH);
   Fragments sums[2] = {}, fresh = {};
 #pragma unroll 1
   for (int first = 0; first < tile.length; first += DEPTH) {
-    fetch_terms(first + DEPTH);
     auto& lines = memory.lines[first / DEPTH % 2];
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
@@ -114,6 +115,7 @@ convolve(const float* __restrict__ input, const float* __restrict__ weights,
       const Split<4> windows[2] = {values[product][0], values[product][1]};
       queue_step(fresh, windows, describe(shared_address(lines)));
       gather(product);  // for the next step, while the tensor cores work
+      if (product) fetch_terms(first + 2 * DEPTH);
       finish_step(fresh);
 #pragma unroll
       for (int i = 0; i < FILTERS / 2; ++i) sums[product][i / 4][i % 4] += fresh[i / 4][i % 4];

@@ -4,6 +4,10 @@
 #pragma once
 #include "shape.cuh"
 
+#ifndef PADDED
+#define PADDED 1  // whether a window may reach into the padding
+#endif
+
 constexpr int DEPTH = 16;  // the terms in one step of the product
 
 // A window's rows are bits 0 to 14 of a mask, and its columns are bits 15 to 29.
@@ -16,17 +20,19 @@ struct alignas(8) Term {
 };
 
 struct Pixel {
-  int image, place;  // of the output; `place` is y * out_width + x
-  int corner;        // the index of the window's first input
-  int outside;       // the bits of the rows and columns that are padding
+  int image, place;     // of the output; `place` is y * out_width + x
+  const float* corner;  // the window's first input
+  int outside;          // the bits of the rows and columns that are padding
 
   __device__ bool reads(Term term) const { return !(outside & term.bits); }
-  __device__ float read(const float* input, Term term) const {
-    return reads(term) ? input[corner + term.offset] : 0;
+  // With no padding, a term past the end reads the corner, and meets a weight of zero.
+  __device__ float read(Term term) const {
+    return !PADDED || reads(term) ? __ldg(corner + term.offset) : 0;
   }
   // Another lane's window, to read from.
   __device__ Pixel of_lane(int lane) const {
-    return {0, 0, __shfl_sync(ALL_LANES, corner, lane), __shfl_sync(ALL_LANES, outside, lane)};
+    const uint64_t address = __shfl_sync(ALL_LANES, reinterpret_cast<uint64_t>(corner), lane);
+    return {0, 0, reinterpret_cast<const float*>(address), __shfl_sync(ALL_LANES, outside, lane)};
   }
 };
 
@@ -52,32 +58,33 @@ struct Tile {
   }
 };
 
-// Four of a filter's weights, from term k on.
+// Four of a filter's weights, of which only `left` may remain. The others are zeros.
 template <int AT_ONCE>
-__device__ __forceinline__ float4 read_weights(const float* row, int k, int length) {
-  if (AT_ONCE == 4) return k < length ? *reinterpret_cast<const float4*>(row + k) : float4{};
-  return make_float4(k < length ? row[k] : 0, k + 1 < length ? row[k + 1] : 0,
-                     k + 2 < length ? row[k + 2] : 0, k + 3 < length ? row[k + 3] : 0);
+__device__ __forceinline__ float4 read_weights(const float* from, int left) {
+  if (AT_ONCE == 4) return left > 0 ? __ldg(reinterpret_cast<const float4*>(from)) : float4{};
+  return make_float4(left > 0 ? from[0] : 0, left > 1 ? from[1] : 0, left > 2 ? from[2] : 0,
+                     left > 3 ? from[3] : 0);
 }
 
 // The launch's pixels are counted through its rows, image after image.
-__device__ __forceinline__ Pixel locate(const Shape& s, int group, unsigned index) {
+__device__ __forceinline__ Pixel locate(const float* input, const Shape& s, int group,
+                                        unsigned index) {
   const unsigned per_image = (s.end_row - s.first_row) * s.out_width;
   const int image = index / per_image, place = index % per_image + s.first_row * s.out_width;
-  if (image >= s.images) return {image, place, 0, -1};
+  if (image >= s.images) return {image, place, input, -1};
   const int top = (unsigned)place / s.out_width * s.stride_y - s.pad_top;
   const int left = (unsigned)place % s.out_width * s.stride_x - s.pad_left;
   int outside = PAST_THE_END;
-  if (top < 0 || top + (s.kernel_height - 1) * s.dilation_y >= s.height)
+  if (PADDED && (top < 0 || top + (s.kernel_height - 1) * s.dilation_y >= s.height))
 #pragma unroll 1
     for (int i = 0; i < s.kernel_height; ++i)
       outside |= ((unsigned)(top + i * s.dilation_y) >= (unsigned)s.height) << i;
-  if (left < 0 || left + (s.kernel_width - 1) * s.dilation_x >= s.width)
+  if (PADDED && (left < 0 || left + (s.kernel_width - 1) * s.dilation_x >= s.width))
 #pragma unroll 1
     for (int j = 0; j < s.kernel_width; ++j)
       outside |= ((unsigned)(left + j * s.dilation_x) >= (unsigned)s.width) << (COLUMN_BITS + j);
   const int plane = image * s.channels + group * s.group_channels;
-  return {image, place, (plane * s.height + top) * s.width + left, outside};
+  return {image, place, input + ((plane * s.height + top) * s.width + left), outside};
 }
 
 // Each thread writes its own pixel for every filter, from sums[filter][thread] in shared memory.

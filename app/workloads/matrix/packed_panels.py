@@ -3,6 +3,7 @@ the registers. Each core takes the next block when it is free, so a slow one hol
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numba import njit
@@ -14,7 +15,7 @@ from app.core.register_tile import COLUMNS, ROWS, multiply
 from app.core.vectors import aligned, load, store
 
 HEIGHT, WIDTH, DEPTH = 1026, 256, 512  # of a block. Its part of B stays in a core's second cache.
-BLOCKS_PER_CORE = 4
+LEAST_HEIGHT = 120  # a lower block would spend too much of its time on packing B
 
 
 def _block(
@@ -48,20 +49,28 @@ def _block(
 _compiled = njit(nogil=True, cache=True, error_model="numpy")(_block)
 
 
+def _bands(rows: int, across: int) -> Iterator[slice]:
+    """They get lower towards the end, so that the cores finish together."""
+    top = 0
+    while top < rows:
+        share = (rows - top) * across / (2 * host.cores())
+        height = ROWS * math.ceil(min(max(share, LEAST_HEIGHT), HEIGHT) / ROWS)
+        yield slice(top, top + height)
+        top += height
+
+
 def product(a: Array, b: Array, c: Array) -> None:
     a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)
     (m, n), pitch = c.shape, c.strides[0] // c.itemsize
     flat = as_strided(c, ((m - 1) * pitch + n,), (c.itemsize,))
     lefts = range(0, n, WIDTH)
-    bands = max(m / HEIGHT, min(BLOCKS_PER_CORE * host.cores() / len(lefts), m / (16 * ROWS)))
-    height = ROWS * math.ceil(m / math.ceil(bands) / ROWS)
-    blocks = list(itertools.product(range(0, m, height), lefts))
+    blocks = list(itertools.product(_bands(m, len(lefts)), lefts))
     waiting = iter(blocks)
 
     def work(_start: int, _stop: int) -> None:
         panels, sums = aligned(DEPTH * WIDTH), aligned(ROWS * COLUMNS)
-        for top, left in waiting:
-            rows, width = a[top : top + height], min(WIDTH, n - left)
-            _compiled(rows, b, flat[top * pitch :], pitch, left, width, panels, sums)
+        for band, left in waiting:
+            width = min(WIDTH, n - left)
+            _compiled(a[band], b, flat[band.start * pitch :], pitch, left, width, panels, sums)
 
     host.spread(work, len(blocks))
