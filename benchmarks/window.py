@@ -127,7 +127,8 @@ class Session:
 
 
 def launch():
-    bare, ours = python_seconds("-c", BARE), python_seconds("-c", OURS)
+    pairs = [[python_seconds("-c", code, repeats=1) for code in (BARE, OURS)] for _ in range(5)]
+    bare, ours = map(statistics.median, zip(*pairs, strict=True))  # in turns, as the load varies
     row("launch to the first picture", f"{ours:.2f} s, {ours / bare:.2f} × a bare pyqtgraph window")
 
 

@@ -8,7 +8,7 @@ from string import Template
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontMetrics, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
@@ -127,5 +127,7 @@ def apply(application: QApplication, theme: Theme) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, faded(theme.muted, 0.6))
     application.setPalette(palette)
     sheet = Template((resources.FOLDER / "window.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(vars(theme), icons=resources.FOLDER.as_posix()))
+    box = f"{round(0.8 * QFontMetrics(application.font()).height())}px"
+    icons = resources.FOLDER.as_posix()
+    application.setStyleSheet(sheet.substitute(vars(theme), icons=icons, box=box))
     pg.setConfigOptions(background=theme.surface, foreground=theme.muted)

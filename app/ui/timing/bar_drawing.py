@@ -62,30 +62,40 @@ class BarDrawing(pg.GraphicsWidget):
     def rows(self) -> list[Row]:
         return [row for group in self.groups for row in group.rows]
 
-    def height_at(self, spacing: float) -> int:
+    def height_at(self, spacing: float, *, every_note: bool = True) -> int:
         """With rows of `spacing` lines of type."""
-        return math.ceil(self._fixed_height() + len(self.rows) * (self._line * spacing + 1))
+        rows = len(self.rows) * (self._line * spacing + 1)
+        return math.ceil(self._fixed_height(every_note) + rows)
 
-    def _note_height(self, row: Row) -> float:
-        return self._line * 0.9 if self.detailed and row.timed and row.note else 0
+    def _has_room(self) -> bool:
+        return bool(self.height() >= self.height_at(1))
+
+    def _note_height(self, row: Row, every_note: bool) -> float:
+        """Where room is short, only a loss of precision is worth a line."""
+        wanted = row.timed and row.note and (every_note or row.timed.reduced)
+        return self._line * 0.9 if self.detailed and wanted else 0
 
     def _caption_height(self) -> float:
         """A machine's name stands beside its few folded rows, and above its unfolded ones."""
         return self._line + 2 if self.detailed and len(self.groups) > 1 else 0
 
-    def _fixed_height(self) -> float:
+    def _fixed_height(self, every_note: bool) -> float:
         between = (self._caption_height() + 5) * len(self.groups)
-        return self._line - 2 + between + sum(map(self._note_height, self.rows))
+        notes = sum(self._note_height(row, every_note) for row in self.rows)
+        return self._line - 2 + between + notes
 
     def row_areas(self) -> list[QRectF]:
-        spare = (self.height() - self._fixed_height()) / max(len(self.rows), 1)
+        every_note = self._has_room()
+        spare = (self.height() - self._fixed_height(every_note)) / max(len(self.rows), 1)
         most = self._line * 1.6 if self.detailed else max(self._line * 2.3, self.height() / 5)
         pitch = max(self._line + 1, min(spare, most))
         areas, top = [], self._line + 2
         for group in self.groups:
             top += self._caption_height()
             for row in group.rows:
-                areas.append(QRectF(0, top, self.width(), pitch + self._note_height(row)))
+                areas.append(
+                    QRectF(0, top, self.width(), pitch + self._note_height(row, every_note))
+                )
                 top = areas[-1].bottom()
             top += 5
         return areas
@@ -119,7 +129,7 @@ class BarDrawing(pg.GraphicsWidget):
             painter.fillRect(areas[self.picked], theme.faded(theme.current().blue, 0.09))
         if any(row.timed for row in self.rows):
             legend = self._paint_headings(painter, columns) if self.split else columns.end
-            self._paint_axis(painter, columns, scale, areas[-1].bottom(), legend)
+            self._paint_axis(painter, columns, scale, areas, legend)
         places = iter(areas)
         for group in self.groups:
             its_areas = [next(places) for _ in group.rows]
@@ -128,7 +138,7 @@ class BarDrawing(pg.GraphicsWidget):
                     painter, columns, group, its_areas[0].top() - self._caption_height()
                 )
             for index, (row, area) in enumerate(zip(group.rows, its_areas, strict=True)):
-                area = area.adjusted(0, 0, 0, -self._note_height(row))
+                area = area.adjusted(0, 0, 0, -self._note_height(row, self._has_room()))
                 first = not index or group.rows[index - 1].device != row.device
                 self._paint_name(painter, columns, row, area, first)
                 painter.setOpacity(OLD_OPACITY if row.old else 1)
@@ -136,7 +146,12 @@ class BarDrawing(pg.GraphicsWidget):
                 painter.setOpacity(1)
 
     def _paint_axis(
-        self, painter: QPainter, columns: Columns, scale: LogScale, bottom: float, legend: float
+        self,
+        painter: QPainter,
+        columns: Columns,
+        scale: LogScale,
+        areas: Sequence[QRectF],
+        legend: float,
     ) -> None:
         colours, small, span = theme.current(), self._fonts[2], columns.bar_end - columns.bar
         heading = QRectF(columns.device, 0, columns.bar - columns.device - self._line, self._line)
@@ -144,7 +159,8 @@ class BarDrawing(pg.GraphicsWidget):
         for tick in scale.powers(int(span / self._line / 3.2)):
             x = round(columns.bar + span * scale.place(tick)) + 0.5
             painter.setPen(theme.faded(colours.border, 0.7))
-            painter.drawLine(QPointF(x, self._line + 1), QPointF(x, bottom))
+            for row in areas:  # and not through the machines' names between them
+                painter.drawLine(QPointF(x, row.top()), QPointF(x, row.bottom() - 1))
             half = QFontMetricsF(small).horizontalAdvance(text := time_text(tick)) / 2
             area = QRectF(min(x - half, legend - self._line - 2 * half), 0, 2 * half, self._line)
             write(painter, area, text, small, colours.muted, CENTRE)
@@ -219,7 +235,7 @@ class BarDrawing(pg.GraphicsWidget):
             colour = colours.red if row.wrong else colours.muted
             write(painter, words, row.note or "…", small, colour, LEFT)
             return
-        if height := self._note_height(row):
+        if height := self._note_height(row, self._has_room()):
             words.setRect(words.left(), area.bottom() - 2, words.width(), height)
             write(painter, words, row.note, small, colours.muted, LEFT)
 

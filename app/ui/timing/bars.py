@@ -63,7 +63,7 @@ class Bars(Plot):
         drawing.groups, drawing.detailed, drawing.split = groups, detailed, split
         if drawing.picked is not None:
             self._pick(drawing.picked if drawing.picked < len(self.rows) else None, again=True)
-        self.setMinimumHeight(drawing.height_at(1))
+        self.setMinimumHeight(drawing.height_at(1, every_note=False))
         self.setAccessibleDescription(
             "; ".join(
                 f"{group.title}, {row.device} {row.using}: "
