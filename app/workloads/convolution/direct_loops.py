@@ -8,10 +8,12 @@ import numpy as np
 from numba import prange
 
 from app.core import register_tile
+from app.core.counters import take_one
 from app.core.packing import Array
 from app.workloads.convolution.compiled import parallel, read_row, serial, write_row
 
 FILTERS, PIXELS = register_tile.ROWS, register_tile.COLUMNS
+PIECES_PER_THREAD = 8
 
 
 @parallel
@@ -26,36 +28,44 @@ def pad(padded: Array, planes: Array, rows: Array, columns: Array, left: int) ->
 @serial
 def _tasks(
     output: Array, sums: Array, padded: Array, offsets: Array, weights: Array, bias: Array,
-    strides: tuple[int, int, int], first: int, rows: int, width: int, thread: np.intp, threads: int,
+    strides: tuple[int, int, int], first: int, rows: int, width: int, taken: Array, pieces: int,
 ) -> None:  # fmt: skip
-    """One thread's share. Its tasks take the same pixels in turn, which stay in its cache."""
+    """A thread takes the next piece when it is free, so a slow core holds nobody up.
+
+    A piece's tasks take the same pixels in turn, which stay in its cache.
+    """
     images, _, _, out_width = output.shape
     groups, group_filters, _ = weights.shape
     places = (rows - 1) * width + out_width
     runs, blocks = -(-places // PIXELS), -(-group_filters // FILTERS)
     count, group_size = images * groups * runs * blocks, padded.size // (images * groups)
-    for task in range(count * thread // threads, count * (thread + 1) // threads):
-        low, start = task % blocks * FILTERS, task // blocks % runs * PIXELS
-        image, group = divmod(task // blocks // runs, groups)
-        block = weights[group][low : low + FILTERS]
-        corner = (image * groups + group) * group_size + start
-        register_tile.multiply(sums, padded, corner, offsets, block, 0)
-        for y in range(start // width, min((start + PIXELS - 1) // width + 1, rows)):
-            left, right = max(start - y * width, 0), min(start + PIXELS - y * width, out_width)
-            for index in range(len(block) if left < right else 0):
-                filter, pixel = group * group_filters + low + index, (first + y) * out_width + left
-                at = image * strides[0] + filter * strides[1] + pixel * strides[2]
-                target = output[image, filter, first + y][left:right]
-                write_row(target, sums[index][y * width + left - start :], bias, at, strides[2])
+    while True:
+        piece = take_one(taken, 0)
+        if piece >= pieces:
+            return
+        for task in range(count * piece // pieces, count * (piece + 1) // pieces):
+            low, start = task % blocks * FILTERS, task // blocks % runs * PIXELS
+            image, group = divmod(task // blocks // runs, groups)
+            block = weights[group][low : low + FILTERS]
+            corner = (image * groups + group) * group_size + start
+            register_tile.multiply(sums, padded, corner, offsets, block, 0)
+            for y in range(start // width, min((start + PIXELS - 1) // width + 1, rows)):
+                left, right = max(start - y * width, 0), min(start + PIXELS - y * width, out_width)
+                for index in range(len(block) if left < right else 0):
+                    filter = group * group_filters + low + index
+                    pixel = (first + y) * out_width + left
+                    at = image * strides[0] + filter * strides[1] + pixel * strides[2]
+                    target = output[image, filter, first + y][left:right]
+                    write_row(target, sums[index][y * width + left - start :], bias, at, strides[2])
 
 
 @parallel
 def convolve(
     output: Array, sums: Array, padded: Array, offsets: Array, weights: Array, bias: Array,
-    strides: tuple[int, int, int], first: int, rows: int, width: int, threads: int,
+    strides: tuple[int, int, int], first: int, rows: int, width: int, taken: Array, threads: int,
 ) -> None:  # fmt: skip
     for thread in prange(threads):
         _tasks(
             output, sums[thread], padded, offsets, weights, bias, strides, first, rows, width,
-            np.intp(thread), threads,
+            taken, PIECES_PER_THREAD * threads,
         )  # fmt: skip

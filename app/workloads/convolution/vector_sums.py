@@ -57,5 +57,6 @@ class VectorSums(CpuJob):
                 loops.pad(self._padded, planes, under, from_columns, shape.padding[1])
                 loops.convolve(
                     self.output, self._sums, self._padded, self._offsets, weights, self.flat_bias,
-                    shape.bias_strides, rows.start, len(rows), len(from_columns), threads,
+                    shape.bias_strides, rows.start, len(rows), len(from_columns),
+                    np.zeros(1, np.int64), threads,
                 )  # fmt: skip

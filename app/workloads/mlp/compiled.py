@@ -13,9 +13,9 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from numba import njit
 
+from app.core.counters import give_way, peek, take_one
 from app.core.host import cores, spread
 from app.core.packing import Array
-from app.workloads.mlp.counters import give_way, peek, take_one
 from app.workloads.mlp.tiles import SIDE, WIDTH, copy_run, multiply_tile, multiply_transposed_tile
 from gpu.mlp.task import ADAM_EPSILON, MEAN_DECAY, SQUARE_DECAY, Activation, Progress, Task
 
