@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
 from app.core.packing import Array
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDE = "+avx512f" in _FEATURES  # 32 registers of 16 floats
 
 
 def aligned(*shape: int) -> Array:
@@ -69,6 +72,20 @@ def _splat(_: Any, value: Any, lanes: Any) -> Any:
     return kind(types.float32, lanes), build
 
 
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts to fetch a line into the second cache. It may lie past the array's end."""
+
+    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, locality, data = map(cgutils.int32_t, (0, 2, 1))
+        address = _address(context, builder, array, given[0], given[1], types.uint8)
+        builder.call(function, [address, read, locality, data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), build
+
+
 def _define(operation: Any, instruction: str) -> None:
     def typed(_: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
@@ -83,6 +100,7 @@ def _define(operation: Any, instruction: str) -> None:
 
 
 load, store, splat = (intrinsic(prefer_literal=True)(each) for each in (_load, _store, _splat))
+prefetch = intrinsic(_prefetch)
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")

@@ -8,7 +8,7 @@ the threads stay in the call, and take their next piece of work from a counter.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numba import njit
@@ -16,7 +16,8 @@ from numba import njit
 from app.core.counters import give_way, peek, take_one
 from app.core.host import cores, spread
 from app.core.packing import Array
-from app.workloads.mlp.tiles import SIDE, WIDTH, copy_run, multiply_tile, multiply_transposed_tile
+from app.core.vectors import aligned, load, store
+from app.workloads.mlp.tiles import INNER, SIDE, WIDTH, Function, inlined, multiply_tile
 from gpu.mlp.task import ADAM_EPSILON, MEAN_DECAY, SQUARE_DECAY, Activation, Progress, Task
 
 SIGMOID, TANH, RELU = range(3)
@@ -27,15 +28,14 @@ PATIENT_LOOKS = 20_000  # at a counter. After that, the awaited thread may need 
 f32 = np.float32
 
 # No flag promises finite values: a run that diverges must show it.
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy"}
-Function = TypeVar("Function", bound=Callable[..., Any])
-_compiled: Callable[[Function], Function] = njit(
-    fastmath={"contract", "reassoc", "arcp"}, **_OPTIONS
+_LOOSE = {"contract", "reassoc", "arcp"}
+_compiled: Callable[[Function], Function] = njit(fastmath=_LOOSE, **INNER)
+_called: Callable[[Function], Function] = njit(
+    fastmath=_LOOSE, nogil=True, cache=True, error_model="numpy"
 )
-_inlined: Callable[[Function], Function] = njit(fastmath={"contract"}, forceinline=True, **_OPTIONS)
 
 
-@_inlined
+@inlined
 def _expm1(z: Any) -> Any:
     """exp(z) - 1 as plain arithmetic, which the compiler can do for a vector at a time."""
     z = f32(-40) if z < f32(-40) else f32(40) if z > f32(40) else z
@@ -47,7 +47,7 @@ def _expm1(z: Any) -> Any:
     return power * series + (power - f32(1))
 
 
-@_inlined
+@inlined
 def _slope(h: Any, activation: int) -> Any:
     smooth = (h if activation == SIGMOID else f32(1)) - h * h
     return smooth if activation != RELU else f32(1) if h > 0 else f32(0)
@@ -84,7 +84,8 @@ def _gradient(
         for slot in range(count):
             row = rows[start + slot]
             for tile in range(whole):
-                copy_run(picked, (tile * tall + slot) * SIDE, table, row * inputs + tile * SIDE)
+                run = load(table, row * inputs + tile * SIDE, SIDE)
+                store(picked, (tile * tall + slot) * SIDE, run)
             for i in range(whole * SIDE, inputs):
                 picked[(whole * (tall - 1) + slot) * SIDE + i] = x[row, i]
             errors[slot] = weights[-1] - y[row]
@@ -96,8 +97,8 @@ def _gradient(
                 for slot in range(0, count, SIDE):
                     soon = at + (depth * SIDE + slot) * WIDTH
                     multiply_tile(
-                        picked, (tile * tall + slot) * SIDE, w1, at, own, slot * WIDTH, w1, soon,
-                        depth, tall * SIDE, tile > 0,
+                        picked, (tile * tall + slot) * SIDE, SIDE, 1, depth, tall * SIDE, w1, at,
+                        own, slot * WIDTH, tile > 0, w1, soon,
                     )  # fmt: skip
             _activate(own[: count * WIDTH], activation)
             w2 = w1[panel_size - WIDTH : panel_size]
@@ -127,9 +128,9 @@ def _gradient(
                 own[i] = 0
             for tile in range(tiles):
                 at = tile * SIDE * WIDTH
-                multiply_transposed_tile(
-                    picked, tile * tall * SIDE, own, 0, sums, at, sums, at + 2 * SIDE * WIDTH,
-                    row_tiles, SIDE * SIDE, start > 0,
+                multiply_tile(
+                    picked, tile * tall * SIDE, 1, SIDE, row_tiles, SIDE * SIDE, own, 0,
+                    sums, at, start > 0, sums, at + 2 * SIDE * WIDTH,
                 )  # fmt: skip
     gradient[-2], gradient[-1] = bias_sum, loss
 
@@ -160,7 +161,7 @@ def _descend(
         weights[i] -= rate * mean / (np.sqrt(square) + f32(ADAM_EPSILON))
 
 
-@_compiled
+@_called
 def _train(
     x: Array, y: Array, order: Array, batch: int, hidden: int, size: int, biases: bool,
     activation: int, first: int, count: int, rate: Any, schedule: Array, state: Array,
@@ -196,12 +197,6 @@ def _train(
         take_one(counters, DONE)
 
 
-def _aligned(*shape: int) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    memory = np.zeros(int(np.prod(shape)) + 16, f32)
-    return memory[-memory.ctypes.data % 64 // 4 :][: len(memory) - 16].reshape(shape)
-
-
 class CompiledTrainer:
     def __init__(self, task: Task) -> None:
         self.task, self.rate = task, task.rate
@@ -212,9 +207,9 @@ class CompiledTrainer:
         threads = max(1, min(worthwhile, cores()))
         tall = (-(-min(BLOCK, task.batch) // SIDE) | 1) * SIDE  # odd tiles spread over cache sets
         lengths = tiles * SIDE * tall, panels * WIDTH * tall, tall
-        self._rooms = [tuple(map(_aligned, lengths)) for _ in range(threads)]
+        self._rooms = [tuple(map(aligned, lengths)) for _ in range(threads)]
         line = -(-(size + 1) // 16) * 16
-        self._parts, self._state = _aligned(threads, line), _aligned(len(task.start), line)
+        self._parts, self._state = aligned(threads, line), aligned(len(task.start), line)
         units = np.arange(task.hidden)
         rows = np.r_[: task.inputs, tiles * SIDE][:, None]
         places = (units // WIDTH * panel_rows + rows) * WIDTH + units % WIDTH
