@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from app.cli.options import flag, given, json_option, say, setting_options
+from app.cli.options import PATH, flag, given, json_option, say, setting_options
 from app.cli.table_options import table_options
 from app.core.setup import Setup
 from app.core.workload import AnyWorkload
@@ -84,9 +84,7 @@ def options_for(workload: AnyWorkload) -> Decorator:
         *_SHARED,
     ]
     if workload.slots:
-        decorators.insert(
-            0, click.argument("file", required=False, type=click.Path(path_type=Path))
-        )
+        decorators.insert(0, click.argument("file", required=False, type=PATH))
     if any("table" in slot.kinds for slot in workload.slots):
         decorators.append(table_options)
 

@@ -5,7 +5,16 @@ from typing import Any
 
 import click
 
-from app.cli.options import flag, given, json_option, print_json, say, setting_options, using_option
+from app.cli.options import (
+    PATH,
+    flag,
+    given,
+    json_option,
+    print_json,
+    say,
+    setting_options,
+    using_option,
+)
 from app.core.errors import UserError
 from app.core.settings import controls
 from app.core.setup import Setup
@@ -18,11 +27,10 @@ from app.workloads.convolution.settings import Layer
 
 GPU_START_SECONDS = 1.0  # about what it takes to load CuPy and wake a GPU
 NAMES = controls(Layer)["kernel"].options
-FILE = click.Path(path_type=Path)
 
 
 @click.command("convolve")
-@click.argument("input", type=FILE)
+@click.argument("input", type=PATH)
 @click.option(
     "--kernel",
     "--weights",
@@ -31,9 +39,9 @@ FILE = click.Path(path_type=Path)
     show_default=True,
     help=f"One of {', '.join(NAMES)}; or weights as (out, in / groups, height, width).",
 )
-@click.option("--bias", type=FILE, metavar="FILE.npy", help="(out,) or (out, height, width).")
+@click.option("--bias", type=PATH, metavar="FILE.npy", help="(out,) or (out, height, width).")
 @setting_options(Layer, without=["kernel"])
-@click.option("-o", "--output", type=FILE, help="A .npy, .tif, .png or .jpg file.")
+@click.option("-o", "--output", type=PATH, help="A .npy, .tif, .png or .jpg file.")
 @using_option
 @json_option
 def command(

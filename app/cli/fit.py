@@ -7,14 +7,23 @@ from typing import Any
 
 import click
 
-from app.cli.options import given, json_option, print_json, say, setting_options, using_option
+from app.cli.options import (
+    PATH,
+    check_outputs,
+    given,
+    json_option,
+    outputs_option,
+    print_json,
+    say,
+    setting_options,
+    using_option,
+)
 from app.cli.table_options import table_options
 from app.core.data import Table
 from app.core.errors import UserError
 from app.core.run import Driver
 from app.core.setup import Setup
 from app.core.wording import counted
-from app.files.atomic import refuse_to_replace
 from app.files.reading import read
 from app.files.tables import TableOptions
 from app.workloads.ransac import WORKLOAD, formula, reading
@@ -28,19 +37,13 @@ NUMPY_IS_QUICK = 5e8  # with fewer, NumPy is done before Numba could be loaded
 
 
 @click.command("fit")
-@click.argument("file", metavar="TABLE", type=click.Path(path_type=Path))
+@click.argument("file", metavar="TABLE", type=PATH)
 @setting_options(Method)
 @click.option("--at-x", multiple=True, metavar="X", help="Read y off the curve. May be repeated.")
 @click.option("--at-y", multiple=True, metavar="Y", help="Read x off the curve. May be repeated.")
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Save the table with fitted value, residual and inlier flag (.csv, .tsv, .xlsx), or the "
-    "curve as Python (.py) or as a spreadsheet formula (.txt). May be repeated.",
+@outputs_option(
+    "Save the table with fitted value, residual and inlier flag (.csv, .tsv, .xlsx), or the curve "
+    "as Python (.py) or as a spreadsheet formula (.txt)."
 )
 @table_options
 @using_option
@@ -57,10 +60,7 @@ def command(
 ) -> None:
     """Fit a polynomial to two columns of TABLE, and find the outliers."""
     setup = WORKLOAD.checked(Setup(workload=WORKLOAD.name, values=given(flags)))
-    for output in outputs:
-        refuse_to_replace(output, [file])
-        if output.suffix.lower() not in (suffixes := TABLE_SUFFIXES + FORMULA_SUFFIXES):
-            raise UserError(f"{output} cannot be written. End its name with {', '.join(suffixes)}.")
+    check_outputs(outputs, file, TABLE_SUFFIXES + FORMULA_SUFFIXES)
     table = read(file, ("table",), table_options)
     problem = WORKLOAD.make_problem(setup.but(inputs={TABLE: table}))
     for note in [*(table.notes if isinstance(table, Table) else ()), *notes(problem)]:

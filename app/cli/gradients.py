@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from app.cli.options import json_option, print_json, using_option
+from app.cli.options import PATH, json_option, print_json, using_option
 from app.workloads.mlp import WORKLOAD, folder
 from app.workloads.mlp.settings import Training
 
 
 @click.command()
-@click.argument("path", metavar="FOLDER", type=click.Path(path_type=Path))
+@click.argument("path", metavar="FOLDER", type=PATH)
 @using_option
 @json_option
 def command(path: Path, using: str | None, as_json: bool) -> None:

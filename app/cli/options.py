@@ -2,17 +2,36 @@
 
 import json
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from app.core.errors import UserError
 from app.core.settings import Control, Settings, Values, controls, spell
+from app.files.atomic import refuse_to_replace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+PATH = click.Path(path_type=Path)
 using_option = click.option("--using", metavar="NAME", help="The implementation to run on.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def outputs_option(text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--output", "outputs", multiple=True, type=PATH, metavar="FILE",
+        help=f"{text} May be repeated.",
+    )  # fmt: skip
+
+
+def check_outputs(outputs: Iterable[Path], source: Path, suffixes: Sequence[str]) -> None:
+    """Refuse, before the work, what could not be saved after it."""
+    for output in outputs:
+        refuse_to_replace(output, [source])
+        if output.suffix.lower() not in suffixes:
+            raise UserError(f"{output} cannot be written. End its name with {', '.join(suffixes)}.")
 
 
 def flag(name: str) -> str:

@@ -6,32 +6,34 @@ from typing import Any
 
 import click
 
-from app.cli.options import given, json_option, print_json, say, setting_options, using_option
+from app.cli.options import (
+    PATH,
+    check_outputs,
+    given,
+    json_option,
+    outputs_option,
+    print_json,
+    say,
+    setting_options,
+    using_option,
+)
 from app.cli.table_options import table_options
-from app.core.errors import UserError
 from app.core.run import Driver
 from app.core.setup import Setup
-from app.files.atomic import refuse_to_replace
 from app.files.tables import TableOptions, read_table
 from app.workloads.mlp import WORKLOAD, exports
 from app.workloads.mlp.run import TrainingRun
 from app.workloads.mlp.settings import Training
 
 GPU_OPERATIONS = 3e10  # about what a core does in the time that it takes to start a GPU
+NUMPY_STEPS, NUMPY_OPERATIONS = 3000, 1e9  # within both, NumPy is done about when Numba has loaded
 QUIET_SECONDS = 3.0
 
 
 @click.command()
-@click.argument("file", metavar="TABLE", type=click.Path(path_type=Path))
+@click.argument("file", metavar="TABLE", type=PATH)
 @setting_options(Training)
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="Write the table with predictions (.csv, .tsv, .xlsx) or the weights (.npz). May repeat.",
-)
+@outputs_option("Save the table with predictions (.csv, .tsv, .xlsx), or the weights (.npz).")
 @using_option
 @json_option
 @table_options
@@ -44,17 +46,16 @@ def command(
     **flags: Any,
 ) -> None:
     """Train a network to predict one column of TABLE from the others."""
-    for output in outputs:
-        refuse_to_replace(output, [file])
-        if output.suffix.lower() not in (*exports.TABLE_SUFFIXES, exports.WEIGHTS_SUFFIX):
-            raise UserError(f"{output.name}: the name must end in .csv, .tsv, .xlsx or .npz.")
+    check_outputs(outputs, file, (*exports.TABLE_SUFFIXES, exports.WEIGHTS_SUFFIX))
     setup = WORKLOAD.checked(Setup(workload=WORKLOAD.name, values=given(flags)))
     table = read_table(file, table_options)
     problem = WORKLOAD.make_problem(setup.but(inputs={"table": table}))
     for note in (*table.notes, problem.summary):
         say(note)
-    worth_a_gpu = (WORKLOAD.cost(problem).operations or 0) > GPU_OPERATIONS
-    implementation = WORKLOAD.choose(problem, using, gpu=worth_a_gpu)
+    operations = WORKLOAD.cost(problem).operations or 0
+    if not using and WORKLOAD.steps(problem) <= NUMPY_STEPS and operations <= NUMPY_OPERATIONS:
+        using = "numpy"
+    implementation = WORKLOAD.choose(problem, using, gpu=operations > GPU_OPERATIONS)
     run = TrainingRun(problem, implementation)
     driver = Driver(run)
     while not run.finished:

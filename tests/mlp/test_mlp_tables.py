@@ -153,10 +153,17 @@ def test_every_row_is_in_each_epoch_once(on_table):
     assert sorted(epoch) == list(range(272))  # 400, less 20%, less 15%
 
 
+def test_only_a_long_job_is_worth_compiling_for(kernelscope):
+    short = kernelscope("train", HOUSES, "--json").json
+    long = kernelscope("train", HOUSES, "--steps", 20_000, "--json").json
+    assert (short["using"], long["using"]) == ("numpy", "compiled")
+    assert short["test_r2"] == pytest.approx(long["test_r2"], abs=0.01)
+
+
 @pytest.mark.gpu
 def test_a_table_trains_on_the_gpu_as_on_the_cpu(kernelscope, on_table):
     using = WORKLOAD.choose(WORKLOAD.problem(on_table(HOUSES))).name
     on_gpu = kernelscope("train", HOUSES, "--using", using, "--json").json
     on_cpu = kernelscope("train", HOUSES, "--json").json
-    assert on_cpu["using"] == "compiled"
+    assert on_cpu["using"] == "numpy"
     assert on_gpu["test_r2"] == pytest.approx(on_cpu["test_r2"], abs=0.01)
