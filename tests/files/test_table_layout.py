@@ -204,7 +204,8 @@ def test_a_comma_that_may_be_part_of_a_number_is_asked_about(table_of, text, val
     [
         (b"", "is empty"),
         (b" \n\n", "is empty"),
-        (b"x,y\n", "no column of numbers"),
+        (b"x,y\n", 'no rows of data below "x y"'),
+        (b"x,y\nred,green\n", "no column of numbers"),
         (bytes(range(256)) * 9, "not (a table|text)"),
         (b'{"x": [1,2,3], "y": [4,5,6]}', "is not a table"),
         (b"id,town,people\n1,Bonn,336,817\n2,Ulm,126,329\n", "may be part of a number"),

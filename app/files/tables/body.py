@@ -35,13 +35,15 @@ def checked(
         return layout
     if all(map(is_blank, head)) and not found.sheets:
         raise UserError(f"{name} is empty.")
+    first, *others = [row for row in head if not is_blank(row)] or [()]
+    if not others and len(found.sheets) < 2 and len(first) > 1:
+        raise UserError(f"{name} has no rows of data below {_quoted_row(first)}.")
     if options.header_row:
         cause = f"{name} has no numbers below row {options.header_row}."
         raise Unsettled(cause, "header_row", "Choose another --header-row.")
     if found.sheets:
         cause = f'{name} has no column of numbers in sheet "{found.sheet}".'
         raise Unsettled(cause, "sheet", f"Its sheets, for --sheet: {', '.join(found.sheets)}.")
-    first = next(row for row in head if not is_blank(row))
     raise Unsettled(
         f"{name} has no column of numbers. It starts with {_quoted_row(first)}.",
         "separator",
