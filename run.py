@@ -43,7 +43,7 @@ def succeeds(*command: str | Path, quiet: bool = False) -> bool:
 
 def install_system_packages(packages: list[str], purpose: str) -> None:
     """Install them if that needs no password, and otherwise give the command."""
-    prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    prefix = [] if sys.platform == "win32" or os.geteuid() == 0 else ["sudo", "-n"]
     allowed = not prefix or (shutil.which("sudo") and succeeds(*prefix, "true", quiet=True))
     commands = system.install_commands(packages)
     if allowed and commands:

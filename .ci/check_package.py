@@ -43,7 +43,7 @@ def check_contents(wheel, archive):
 def check_install(source, folder):
     """The dependencies are borrowed from this environment, but not its link to the checkout."""
     run(sys.executable, "-m", "venv", folder / "env")
-    python = folder / "env" / "bin" / "python"
+    python = folder / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
     run(python, "-m", "pip", "install", "--quiet", "--no-deps", source)
     site = run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip()
     (Path(site) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))

@@ -1,6 +1,7 @@
 """run.py, `doctor`, and what a machine that lacks something is told."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 import run
 from app import system
+from app.cli.spelling import shell_line
 
 RUN = Path(run.__file__)
 
@@ -62,3 +64,11 @@ def test_doctor_gives_a_cure_for_a_driver_that_is_too_old(monkeypatch, kernelsco
     assert not findings["driver"]["found"]
     assert "CUDA 12" in findings["driver"]["cure"]
     assert findings["CPU"]["found"]
+
+
+def test_a_cure_can_be_typed_into_either_shell():
+    words = [r"C:\Program Files\python.exe", "install", "cupy-cuda13x>=14"]
+    assert shell_line(words, windows=True) == (
+        r'"C:\Program Files\python.exe" install "cupy-cuda13x>=14"'
+    )
+    assert shlex.split(shell_line(words, windows=False)) == words

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import platform
-import shlex
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
@@ -13,6 +12,7 @@ import psutil
 
 from app import __version__, system, workloads
 from app.cli.options import json_option, print_json, say
+from app.cli.spelling import shell_line
 from app.core import host
 from app.core.errors import SHOWN_ERRORS, explain
 from app.core.wording import counted, size_text
@@ -36,7 +36,7 @@ def _install(*extras: str) -> str:
     parts = (line.partition(";") for line in listed or ())
     wanted = [name.strip() for name, _, marker in parts if any(f"'{e}'" in marker for e in extras)]
     packages = wanted or [f".[{','.join(extras)}]"]
-    return "Run: " + shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return "Run: " + shell_line([sys.executable, "-m", "pip", "install", *packages])
 
 
 def _installed(name: str) -> str | None:

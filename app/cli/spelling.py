@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Iterable
 
 from app.cli.options import flag
 from app.core.data import Data
@@ -37,8 +38,16 @@ def command_words(workload: AnyWorkload, setup: Setup, using: str | None) -> lis
 
 
 def command_line(workload: AnyWorkload, setup: Setup, using: str | None) -> str:
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["kernelscope", *command_words(workload, setup, using)])
+    return shell_line(["kernelscope", *command_words(workload, setup, using)])
+
+
+def shell_line(words: Iterable[str], *, windows: bool = os.name == "nt") -> str:
+    """The words as they are typed into this system's shell."""
+    if not windows:
+        return shlex.join(words)
+    # list2cmdline quotes for the program, and leaves the likes of < and & open to the shell.
+    quoted = (subprocess.list2cmdline([word]) for word in words)
+    return " ".join(f'"{w}"' if w[0] != '"' and set(w) & set("<>&|^(),;") else w for w in quoted)
 
 
 def _path(data: Data) -> str:
