@@ -25,10 +25,10 @@ from app.core.run import Driver
 from app.core.setup import Setup
 from app.core.wording import counted
 from app.files.reading import read
-from app.files.tables import TableOptions
+from app.files.tables import EXPORT_SUFFIXES, TableOptions
 from app.workloads.ransac import WORKLOAD, formula, reading
 from app.workloads.ransac.drawing import figures
-from app.workloads.ransac.results import FORMULA_SUFFIXES, TABLE_SUFFIXES, Result, listed, notes
+from app.workloads.ransac.results import FORMULA_SUFFIXES, Result, listed, notes
 from app.workloads.ransac.settings import Method
 from app.workloads.ransac.workload import TABLE
 
@@ -60,7 +60,7 @@ def command(
 ) -> None:
     """Fit a polynomial to two columns of TABLE, and find the outliers."""
     setup = WORKLOAD.checked(Setup(workload=WORKLOAD.name, values=given(flags)))
-    check_outputs(outputs, file, TABLE_SUFFIXES + FORMULA_SUFFIXES)
+    check_outputs(outputs, file, EXPORT_SUFFIXES + FORMULA_SUFFIXES)
     table = read(file, ("table",), table_options)
     problem = WORKLOAD.make_problem(setup.but(inputs={TABLE: table}))
     for note in [*(table.notes if isinstance(table, Table) else ()), *notes(problem)]:
@@ -79,7 +79,7 @@ def command(
     asked = [*(("x", each) for each in at_x), *(("y", each) for each in at_y)]
     readings = [each for pair in asked for each in reading.read(result.fit, *pair)]
     for output in outputs:
-        is_table = output.suffix.lower() in TABLE_SUFFIXES
+        is_table = output.suffix.lower() in EXPORT_SUFFIXES
         (result.write_table if is_table else result.write_formula)(output)
     if as_json:
         extras = {"using": implementation.name, "readings": [asdict(each) for each in readings]}

@@ -20,7 +20,7 @@ from app.cli.options import (
 from app.cli.table_options import table_options
 from app.core.run import Driver
 from app.core.setup import Setup
-from app.files.tables import TableOptions, read_table
+from app.files.tables import EXPORT_SUFFIXES, TableOptions, read_table
 from app.workloads.mlp import WORKLOAD, exports
 from app.workloads.mlp.run import TrainingRun
 from app.workloads.mlp.settings import Training
@@ -46,7 +46,7 @@ def command(
     **flags: Any,
 ) -> None:
     """Train a network to predict one column of TABLE from the others."""
-    check_outputs(outputs, file, (*exports.TABLE_SUFFIXES, exports.WEIGHTS_SUFFIX))
+    check_outputs(outputs, file, (*EXPORT_SUFFIXES, exports.WEIGHTS_SUFFIX))
     setup = WORKLOAD.checked(Setup(workload=WORKLOAD.name, values=given(flags)))
     table = read_table(file, table_options)
     problem = WORKLOAD.make_problem(setup.but(inputs={"table": table}))

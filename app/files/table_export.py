@@ -16,10 +16,10 @@ from app.core.errors import UserError
 from app.core.packing import Array
 from app.files import progress
 from app.files.atomic import replacing
+from app.files.tables import EXPORT_SUFFIXES
 from app.files.tables.dates import spell_dates
 from app.files.tables.words import distinct
 
-SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _BLOCK_CELLS = 100_000
@@ -29,15 +29,10 @@ class _Text(str):
     """A cell that is text, whatever it looks like."""
 
 
-def check_table_name(path: Path) -> None:
-    """For a command to call before its work, so that a wrong name costs no waiting."""
-    if path.suffix.lower() not in (*SUFFIXES, ".txt"):
-        raise UserError(f"{path.name}: a table's name must end in .csv, .tsv or .xlsx.")
-
-
 def write_table(path: Path, table: Table | None, added: Mapping[str, Array]) -> None:
     """The table's columns, then `added`: numbers (NaN is left empty), truth values or text."""
-    check_table_name(path)
+    if path.suffix.lower() not in (*EXPORT_SUFFIXES, ".txt"):
+        raise UserError(f"{path.name}: a table's name must end in .csv, .tsv or .xlsx.")
     columns = [*(table.columns if table else ()), *map(_as_column, added, added.values())]
     if len({len(column.values) for column in columns}) != 1:
         raise ValueError("the columns of an export must be equally long")

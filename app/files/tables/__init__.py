@@ -10,7 +10,15 @@ from pathlib import Path
 from app.core.data import Table
 from app.files.tables.options import Findings, TableOptions, Unsettled
 
-__all__ = ["PASTED", "SUFFIXES", "Findings", "TableOptions", "Unsettled", "read_table"]
+__all__ = [
+    "EXPORT_SUFFIXES",
+    "PASTED",
+    "SUFFIXES",
+    "Findings",
+    "TableOptions",
+    "Unsettled",
+    "read_table",
+]
 
 PASTED = "Pasted cells"
 SUFFIXES = (
@@ -27,6 +35,7 @@ SUFFIXES = (
     ".ods",
     ".npy",
 )
+EXPORT_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 def read_table(

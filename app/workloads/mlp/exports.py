@@ -8,10 +8,11 @@ import numpy as np
 from app.core.packing import Array
 from app.core.run import Export
 from app.files.atomic import replacing
+from app.files.tables import EXPORT_SUFFIXES
 from app.workloads.mlp import encoding, network
 from app.workloads.mlp.problem import Problem, Rows
 
-TABLE_SUFFIXES, WEIGHTS_SUFFIX = (".csv", ".tsv", ".xlsx"), ".npz"
+WEIGHTS_SUFFIX = ".npz"
 PARTS = np.array(["test", "validation", "training", "not used"], object)
 
 
@@ -19,7 +20,7 @@ def offered(problem: Problem, weights: Callable[[], Array]) -> tuple[Export, ...
     return (
         Export(
             "Table with predictions",
-            TABLE_SUFFIXES,
+            EXPORT_SUFFIXES,
             lambda path: write_predictions(path, problem, weights()),
         ),
         Export("Weights", (WEIGHTS_SUFFIX,), lambda path: write_weights(path, problem, weights())),

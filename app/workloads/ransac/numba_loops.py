@@ -83,10 +83,7 @@ def count_strip(
     fitted: Array,
 ) -> int:  # fmt: skip
     """Inliers among at most STRIP points. One pass for each term lets every loop use SIMD."""
-    first, size = (
-        np.uint64(start),
-        np.uint64(stop - start),
-    )  # unsigned: no test for negative indices
+    first, size = np.uint64(start), np.uint64(stop - start)  # unsigned: no test for index < 0
     for i in range(size):
         fitted[i] = curve[-1]
     for k in range(len(curve) - 2, -1, -1):
@@ -176,10 +173,8 @@ def count_trials(
                     series[k] += series[k + 1] * middle
             for k in range(terms - 1, 0, -1):
                 radius = (radius + abs(series[k])) * half
-            height, radius = (
-                series[0] - centres[slab],
-                radius + doubt + ROUNDING * abs(centres[slab]),
-            )
+            height = series[0] - centres[slab]
+            radius = radius + doubt + ROUNDING * abs(centres[slab])
             low, high = height - radius, height + radius
             narrow = slab_widths[slab, 0] * (1 - ROUNDING)
             wide = slab_widths[slab, 1] * (1 + ROUNDING)

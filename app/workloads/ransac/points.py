@@ -10,7 +10,7 @@ from app.core.data import Column, Table
 from app.core.errors import UserError
 from app.core.host import require_memory
 from app.core.packing import Array
-from app.workloads.ransac.settings import NO_WEIGHTS, WEIGHT_POWERS, Example, Method
+from app.workloads.ransac.settings import Example, Method
 
 TRUE_CURVE = np.array([5.0, 0.0, 20.0])
 SECONDS_A_DAY = 86_400
@@ -99,12 +99,10 @@ def made_up(example: Example) -> Points:
 def from_table(table: Table, method: Method) -> Points:
     require_memory(BYTES_A_POINT * table.rows, f"Fitting {table.rows:,} rows")
     weights = None
-    if method.weights and method.weights.lower() not in (NO_WEIGHTS, *WEIGHT_POWERS):
-        if method.weights.startswith("1/") and all(c.name != method.weights for c in table.columns):
-            raise UserError(
-                f'There are no weights "{method.weights}". Choose none, 1/x, 1/x² or a column.'
-            )
-        weights = _numeric(table, method.weights, "weights")
+    if key := method.weights_column:
+        if key.startswith("1/") and all(column.name != key for column in table.columns):
+            raise UserError(f'There are no weights "{key}". Choose none, 1/x, 1/x² or a column.')
+        weights = _numeric(table, key, "weights")
     x, y = _axes(table, method, weights)
     usable = np.isfinite(x.values) & np.isfinite(y.values)
     if weights is not None:

@@ -17,7 +17,6 @@ from app.workloads.ransac.fit import Fit
 from app.workloads.ransac.problem import Problem
 from app.workloads.ransac.progress import Progress
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 FORMULA_SUFFIXES = (".py", ".txt")
 
 

@@ -11,13 +11,14 @@ from app.core.implementation import Implementation
 from app.core.run import Export, Run, Viewport
 from app.core.settings import Values
 from app.core.setup import Action
+from app.files.tables import EXPORT_SUFFIXES
 from app.workloads.ransac import formula, reading
 from app.workloads.ransac.drawing import Drawing
 from app.workloads.ransac.fit import Fit, conclude, held_by, of_trial
 from app.workloads.ransac.points import TRUE_CURVE
 from app.workloads.ransac.problem import MOVE, Problem
 from app.workloads.ransac.progress import Progress, Record
-from app.workloads.ransac.results import FORMULA_SUFFIXES, TABLE_SUFFIXES, Result, notes
+from app.workloads.ransac.results import FORMULA_SUFFIXES, Result, notes
 from app.workloads.ransac.settings import NO_WEIGHTS
 from app.workloads.ransac.snapshot import (
     Focus,
@@ -164,7 +165,7 @@ class RansacRun(Run[Snapshot]):
 
     def exports(self) -> Sequence[Export]:
         return (
-            Export("Table with the fit", TABLE_SUFFIXES, lambda to: self.result.write_table(to)),
+            Export("Table with the fit", EXPORT_SUFFIXES, lambda to: self.result.write_table(to)),
             Export(
                 "Curve as a formula", FORMULA_SUFFIXES, lambda to: self.result.write_formula(to)
             ),

@@ -77,6 +77,12 @@ class Method(Settings):
         0, low=0, high=MOST_SEED, span=(0, 100), more=True, help="Picks the samples."
     )
 
+    @property
+    def weights_column(self) -> str | None:
+        """`weights`, unless it is one of the choices."""
+        chosen = not self.weights or self.weights.lower() in (NO_WEIGHTS, *WEIGHT_POWERS)
+        return None if chosen else self.weights
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.tolerance == 0:

@@ -17,7 +17,7 @@ from app.workloads.ransac.oracle import Recount
 from app.workloads.ransac.points import from_table, made_up
 from app.workloads.ransac.problem import MOVE, Problem, posed
 from app.workloads.ransac.run import RansacRun
-from app.workloads.ransac.settings import NO_WEIGHTS, WEIGHT_POWERS, Example, Method
+from app.workloads.ransac.settings import Example, Method
 from gpu.ransac import launch
 
 TABLE = "table"
@@ -118,7 +118,7 @@ class Ransac(Workload[Problem]):
             return posed(from_table(table, method), method)
         if table is not None:
             raise UserError(f"{table.origin.name} is not a table. Open a table of x and y.")
-        if method.weights and method.weights.lower() not in (NO_WEIGHTS, *WEIGHT_POWERS):
+        if method.weights_column:
             raise UserError(
                 f'Made-up points have no column "{method.weights}". Choose none, 1/x or 1/x².'
             )
