@@ -60,6 +60,12 @@ def test_odd_lines_far_apart_in_one_block_read_as_in_a_short_file(
     assert in_blocks.rows == 2996
 
 
+def test_an_inch_mark_does_not_make_a_block_end_inside_quotes(table_of, small_blocks):
+    cells = ['5" nail' if n % 70 == 50 else '"two\nlines"' for n in range(400)]
+    table = table_of("n,tag\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert cells_of(table.column("tag")) == [cell.strip('"') for cell in cells]
+
+
 def test_long_codes_give_the_nearest_float_and_stay_as_written(table_of, small_blocks):
     codes = [
         str(n) for n in np.random.default_rng(0).integers(10**15, 2**63, 300) >> np.arange(300) % 9

@@ -16,6 +16,7 @@ from app.files.tables.words import Row, quoted
 _STAMP_GAP = re.compile(  # between a date and its time, which stay one cell
     rb" (?=\d\d?:\d\d)(?:(?<=\d[-/]\d\d )|(?<=\d[-/]\d{4} )|(?<=\.\d\d\.\d{4} ))"
 )
+_EDGES = "".join([*SEPARATORS.values(), '\r\n"']).encode()
 _SPACES = re.compile(r"[ \t]+")
 _LONGEST_LINE = 4_000_000
 _FEWEST_LINES = 20
@@ -35,6 +36,14 @@ def _line(stream: IO[bytes], name: str) -> bytes:
     return line
 
 
+def _ends_in_quotes(block: bytes) -> bool:
+    """By the last quote's neighbours if they tell, as one stray quote upsets a count."""
+    at = block.rfind(b'"')
+    if at < 0 or (at and block[at - 1] not in _EDGES):
+        return False
+    return block[at + 1 : at + 2] not in _EDGES or count_of(b'"', block) % 2 == 1
+
+
 def next_block(stream: IO[bytes], size: int, name: str) -> bytes:
     """At least `size` bytes, up to a line end that is not inside quotes."""
     start = stream.tell()
@@ -42,7 +51,7 @@ def next_block(stream: IO[bytes], size: int, name: str) -> bytes:
     size += len(_line(stream, name)) - 1
     stream.seek(start)
     block = stream.read(size)
-    if b'"' not in block or count_of(b'"', block) % 2 == 0:
+    if not _ends_in_quotes(block):
         return block
     end, rest = stream.tell(), bytearray()
     while len(rest) < csv.field_size_limit() and (line := _line(stream, name)):
