@@ -8,14 +8,14 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QTransform
 from app.core.shading import Region, Shade, one_cell
 from app.ui import theme
 from app.ui.cell_editor import CellEditor
-from app.ui.heatmap_overlay import MARK, Overlay, area_of
+from app.ui.framing import Side, ranges
+from app.ui.heatmap_overlay import MARK, Layer, Overlay, area_of
 from app.ui.plot import ARROWS, Plot, Span
 from app.ui.plot_items import Cells
 from app.ui.plot_parts import ColourBar
 
 Cell = tuple[int, int]  # row, column
 DRAG_PIXELS = 100  # an upward drag this long adds the colour bar's reach to a cell
-WIDENING = 1.6  # how much wider than tall a cell may be, to hold its number
 
 
 class Heatmap(Plot):
@@ -41,7 +41,6 @@ class Heatmap(Plot):
         super().__init__(title, x, y, zoom=zoom)
         self.shade: Shade | None = None
         self.editable = editable
-        self._line = self.fontMetrics().height()
         self._peers: Sequence[Heatmap] = ()
         self.image = Cells()
         self.colour_bar, self._overlay = ColourBar(), Overlay()
@@ -88,38 +87,15 @@ class Heatmap(Plot):
 
     def _frame_peers(self) -> None:
         shown = [each for each in self._peers if each.shade and not each.isHidden()]
-        together = [each for each in shown if not each.alone]
-        common = self._cell_for(together) if together else (0, 0)
-        comparable = not any(any(each._slivers(common)) for each in together)
-        for each in shown:
-            each._frame(common if comparable and not each.alone else self._cell_for([each]))
+        groups = [each for each in shown if not each.alone], *([e] for e in shown if e.alone)
+        for group in filter(None, groups):
+            found = ranges([each._sides() for each in group], self.fontMetrics().height())
+            for each, spans in zip(group, found, strict=True):
+                each.set_range(*spans)
 
-    def _sides(self) -> list[tuple[int, float]]:
-        """Across and down: the count of cells, and the pixels that they may take."""
+    def _sides(self) -> tuple[Side, Side]:
         rows, columns = self.shade.shape if self.shade else (1, 1)
-        return [(columns, max(self.box.width(), 1)), (rows, max(self.box.height(), 1))]
-
-    def _cell_for(self, group: Sequence["Heatmap"]) -> Span:
-        """The largest width and height of a cell with which all of `group` fit."""
-        fits = [[room / cells for cells, room in each._sides()] for each in group]
-        width, side = min(fit[0] for fit in fits), min(map(min, fits))
-        return min(width, side * (WIDENING if side > self._line else 1)), side
-
-    def _slivers(self, cell: Span) -> list[bool]:
-        """Whether such cells would make the picture too thin to read, across and down."""
-        return [
-            cells * pixels < min(cells * self._line, 8 * self._line, 0.5 * room)
-            for (cells, room), pixels in zip(self._sides(), cell, strict=True)
-        ]
-
-    def _frame(self, cell: Span) -> None:
-        spans = []
-        for (cells, room), pixels, thin in zip(
-            self._sides(), cell, self._slivers(cell), strict=True
-        ):
-            half = max(room / (2.5 * self._line if thin else pixels), cells) / 2
-            spans.append(((cells - 1) / 2 - half, (cells - 1) / 2 + half))
-        self.set_range(*spans)
+        return Side(columns, max(self.box.width(), 1)), Side(rows, max(self.box.height(), 1))
 
     def _gather_round(self) -> None:
         """Keep the axes and the colour bar against a picture that does not fill the box."""
@@ -140,16 +116,23 @@ class Heatmap(Plot):
 
     def mark(self, regions: Iterable[Region]) -> None:
         """Ring the cells that are being spoken of."""
-        self.highlight(MARK, regions, theme.current().green)
+        green_scale = self.shade and self.shade.scale == "sequential"
+        colour = theme.LIGHT.red if green_scale else theme.LIGHT.green  # as it lies on white
+        self.highlight(MARK, regions, colour, halo=True)
 
     def highlight(
-        self, layer: str, regions: Iterable[Region], colour: str, opacity: float = 0
+        self,
+        layer: str,
+        regions: Iterable[Region],
+        colour: str,
+        tint: float = 0,
+        halo: bool = False,
     ) -> None:
-        """Outline and tint `regions`, in place of what `layer` held."""
-        self._overlay.set_layer(layer, tuple(regions), colour, opacity)
+        """Outline `regions`, in place of what `layer` held."""
+        self._overlay.set_layer(layer, Layer(tuple(regions), colour, tint, halo))
 
     def highlighted(self, layer: str = MARK) -> tuple[Region, ...]:
-        return self._overlay.layers[layer][0] if layer in self._overlay.layers else ()
+        return self._overlay.layers[layer].regions if layer in self._overlay.layers else ()
 
     def region(self) -> Region | None:
         """The cells in sight, or None for all of them."""

@@ -1,7 +1,7 @@
 """What is drawn over a heatmap's cells: their numbers, and the highlights."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -15,11 +15,19 @@ from app.ui import theme
 from app.ui.plot_items import in_pixels
 from app.ui.plot_parts import SMALL
 
-MARK = "mark"  # the layer on top, which has a halo so that it shows on any colour
-LEAST_MARK = 7  # pixels along a side
+MARK = "mark"  # the name of the layer on top
+LEAST_MARK = 8  # pixels along a side
 MANY = 64  # regions, past which their outlines are thin
-MOST_GROWTH = 1.8  # of the numbers in large cells
+LEAST_POINTS = 5.6  # the smallest type for a cell's number
+MOST_GROWTH = 2.5  # of the numbers in large cells
 _CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
+
+
+class Layer(NamedTuple):
+    regions: tuple[Region, ...]
+    colour: str
+    tint: float  # the opacity of its filling
+    halo: bool  # its outline lies on white, so that it shows on any colour
 
 
 def area_of(region: Region) -> QRectF:
@@ -31,12 +39,13 @@ def area_of(region: Region) -> QRectF:
 class Overlay(pg.GraphicsObject):
     def __init__(self) -> None:
         super().__init__()
-        self.layers: dict[str, tuple[tuple[Region, ...], str, float]] = {}
+        self.layers: dict[str, Layer] = {}
         self._shade: Shade | None = None
         self._texts: dict[int, tuple[list[str], float]] = {}  # of the shade, by their digits
         self._area = QRectF()
         metrics = QFontMetricsF(theme.font(SMALL))
         self._digit, self._line = metrics.horizontalAdvance("0"), metrics.height()
+        self._least = min(LEAST_POINTS / theme.font(SMALL).pointSizeF(), 0.7)  # of their usual size
 
     def set_shade(self, shade: Shade) -> None:
         self.prepareGeometryChange()
@@ -44,9 +53,9 @@ class Overlay(pg.GraphicsObject):
         self._area = area_of(Region(-rows, -columns, 2 * rows, 2 * columns))  # with any padding
         self.update()
 
-    def set_layer(self, name: str, regions: tuple[Region, ...], colour: str, tint: float) -> None:
-        if (regions, colour, tint) != self.layers.get(name):
-            self.layers[name] = regions, colour, tint
+    def set_layer(self, name: str, layer: Layer) -> None:
+        if layer != self.layers.get(name):
+            self.layers[name] = layer
             self.update()
 
     def boundingRect(self) -> QRectF:
@@ -64,12 +73,14 @@ class Overlay(pg.GraphicsObject):
             area.setHeight(max(area.height() * 0.7, min(area.height(), 4 * self._line)))
             painter.drawText(area, _CENTRED | Qt.TextFlag.TextWordWrap, "all zero")
         for name in sorted(self.layers, key=lambda name: name == MARK):
-            regions, colour, tint = self.layers[name]
+            regions, colour, tint, halo = self.layers[name]
             areas = [scene.mapRect(area_of(region)) for region in regions]
-            painter.setBrush(theme.faded(colour, tint) if tint else Qt.BrushStyle.NoBrush)
-            if name == MARK and len(areas) < MANY:
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            if halo and len(areas) < MANY:
                 areas = [_visible(area) for area in areas] if len(areas) == 1 else areas
-                _outline(painter, areas, theme.current().surface, 4)
+                _outline(painter, areas, theme.LIGHT.surface, 4)
+            if tint:
+                painter.setBrush(theme.faded(colour, tint))
             _outline(painter, areas, colour, 2 if len(areas) < MANY else 1)
 
     def _paint_numbers(self, painter: QPainter, shade: Shade, area: QRectF) -> bool:
@@ -78,19 +89,20 @@ class Overlay(pg.GraphicsObject):
             return False
         rows, columns = shade.numbers.shape
         width, height = area.width() / columns, area.height() / rows
-        if height < self._line - 2 or width < 2.5 * self._digit:
+        if height < 1.15 * self._least * self._line or width < 3.5 * self._least * self._digit:
             return False
-        fitting = width / self._digit - 0.8
+        fitting = width / self._digit - 1.1 * self._least
         for digits in (3, 2, 0):
             if digits not in self._texts:
                 self._texts[digits] = _spelled(shade.numbers, digits)
             texts, longest = self._texts[digits]
             if longest <= fitting:
                 break
-        if fitting < 0.7 * longest:
+        most = min(fitting / max(longest, 1), height / (self._line - 2))  # against the usual size
+        if most < self._least:
             return False
-        growth = min(max(min(width, height) / (2.8 * self._line), 1), MOST_GROWTH)
-        growth = min(growth, fitting / max(longest, 1), max(0.85 * fitting / max(longest, 1), 1))
+        roomy = min(min(width, height) / (2.8 * self._line), 0.85 * most, MOST_GROWTH)
+        growth = min(max(roomy, 1), most)
         painter.setFont(theme.font(SMALL * math.floor(20 * growth) / 20))
         left, top = area.left(), area.top()
         for ink, cells in _inks(shade, shade.levels):
@@ -116,7 +128,7 @@ def _outline(painter: QPainter, areas: list[QRectF], colour: str, width: int) ->
 
 
 def _visible(area: QRectF) -> QRectF:
-    across, down = (max(LEAST_MARK - side, 0) / 2 for side in (area.width(), area.height()))
+    across, down = (max(LEAST_MARK - side, 2) / 2 for side in (area.width(), area.height()))
     return area.adjusted(-across, -down, across, down)
 
 

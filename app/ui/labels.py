@@ -56,8 +56,6 @@ class Line(QLabel):
 class Prose(QLabel):
     """Wraps. It grows at once but shrinks late, so that the pictures beside it stay steady."""
 
-    _WRAPPED = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
-
     def __init__(self, role: str = "", *, optional: bool = False) -> None:
         """If `optional`, it hides while it is empty."""
         super().__init__()
@@ -88,7 +86,7 @@ class Prose(QLabel):
         if not self.isVisible():  # so its width is not known yet
             return metrics.height()
         room = QRect(0, 0, self.width(), 0)
-        lines = metrics.boundingRect(room, self._WRAPPED, self.text()).height()
+        lines = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, self.text()).height()
         return min(max(lines, metrics.height()), 5 * metrics.lineSpacing())
 
     def _fit(self) -> None:
@@ -103,7 +101,7 @@ class Prose(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self._WRAPPED, self.text())
+            painter.drawText(self.rect(), self.alignment() | Qt.TextFlag.TextWordWrap, self.text())
 
 
 class Caption(QFrame):

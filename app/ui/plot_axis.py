@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from app.core.numerals import figure, superscript
 from app.ui import theme
-from app.ui.plot_parts import SMALL
+from app.ui.plot_parts import SMALL, fitted
 
 Tick = tuple[float, str]
 Drawing = tuple[list[QLineF], list[tuple[QPointF, str]]]  # lines, and texts with their places
@@ -79,8 +80,9 @@ class Axis(pg.GraphicsWidget):
             painter.drawText(place, text)
         width, height = self.size().toTuple()
         room = (height if self._upright else width) + self._line
-        title = self._metrics.elidedText(self.title, Qt.TextElideMode.ElideRight, max(room, 40))
-        half = self._metrics.horizontalAdvance(title) / 2
+        title, font = fitted(self.title, self._font, max(room, 40))
+        painter.setFont(font)
+        half = QFontMetricsF(font).horizontalAdvance(title) / 2
         if self._upright:
             painter.rotate(-90)
             painter.drawText(QPointF(-height / 2 - half, self._metrics.ascent() - 2), title)
@@ -107,6 +109,8 @@ class Axis(pg.GraphicsWidget):
         return [QLineF(width * share, 0, width * share, 3) for share, _ in ticks], texts
 
     def _down(self, ticks: list[Tick], width: float, height: float) -> Drawing:
+        if any(height * (b[0] - a[0]) < 0.8 * self._line for a, b in pairwise(ticks)):
+            return self._down(ticks[::2], width, height)
         lines, texts, widest = [], [], 0.0
         for share, text in ticks:
             y = height * (share if self._box.yInverted() else 1 - share)

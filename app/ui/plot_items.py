@@ -201,8 +201,11 @@ class Cells(pg.GraphicsObject):
         image = self._image
         if self._exporting and not image.isNull():  # a viewer of SVG would blur a few large cells
             width, height = (side * max(1, 1000 // side) for side in image.size().toTuple())
-            image = image.scaled(width, height)
-        if image.format() == QImage.Format.Format_RGBA8888:  # clear where it is not computed yet
+            # An indexed image would be scaled with too few bits, and slip by a few per cent.
+            image = image.convertToFormat(QImage.Format.Format_ARGB32).scaled(width, height)
+        if (
+            self._image.format() == QImage.Format.Format_RGBA8888
+        ):  # clear where it is not computed yet
             painter.fillRect(self._area, QColor(theme.current().border))
             shrunk = painter.transform().mapRect(self._area).width() < image.width()
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, shrunk)

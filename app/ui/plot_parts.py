@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QLinearGradient, QPainter
 
 from app.core.numerals import figure
 from app.core.shading import BLANK, Scale, Shade
@@ -14,6 +14,16 @@ from app.ui import theme
 Mark = Literal["line", "dashes", "dot", "cross", "box", "outline"]
 SMALL = 0.9  # the size of ticks and legends, against the window's type
 _MIDDLE_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+
+
+def fitted(text: str, font: QFont, room: float) -> tuple[str, QFont]:
+    """In smaller type if that makes it fit, and cut short only if it does not."""
+    length = QFontMetricsF(font).horizontalAdvance(text)
+    if length <= room:
+        return text, font
+    smaller = QFont(font)
+    smaller.setPointSizeF(font.pointSizeF() * max(0.95 * room / length, 0.7))
+    return QFontMetricsF(smaller).elidedText(text, Qt.TextElideMode.ElideRight, room), smaller
 
 
 @dataclass(frozen=True)
@@ -61,9 +71,9 @@ class Header(pg.GraphicsWidget):
     def paint(self, painter: QPainter, *_: Any) -> None:
         room, colours = self.size().width(), theme.current()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(self._bold)
+        title, font = fitted(self.title, self._bold, room)
+        painter.setFont(font)
         painter.setPen(QColor(colours.text))
-        title = QFontMetricsF(self._bold).elidedText(self.title, Qt.TextElideMode.ElideRight, room)
         painter.drawText(QRectF(0, 0, room + 4, self._line), _MIDDLE_LEFT, title)
         painter.setFont(self._small)
         for key, place in zip(self.keys, self._places, strict=True):

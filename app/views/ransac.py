@@ -36,7 +36,7 @@ class RansacView(View):
         self.best = self.counts.line("", colours.blue)
         self.this_trial = self.counts.dots("", colours.purple, 8)
         self.refitted = self.counts.dots("", colours.green, 8)
-        self.needed = Plot("Trials needed", "trials", "for 99.9%", log_x=True, log_y=True)
+        self.needed = Plot("Trials needed", "trials", "needed", log_x=True, log_y=True)
         self.trials_done = self.needed.line("done", colours.muted, 1.5, dashed=True)
         self.trials_needed = self.needed.line("", colours.green)
         # A line of one trial has no length, so each also ends in a dot.

@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import (
     QApplication,
@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from app.core.numerals import figure
+from app.core.numerals import figure, typeset
 from app.core.setup import Action
 from app.core.wording import counted
 from app.ui import theme
@@ -45,6 +45,7 @@ class Card(QFrame):
         self.fitted, self.figures, self.coefficients = Prose(), Prose(), Prose("muted")
         self.second_name, self.second = label(role="muted"), Prose()
         self.note, self.warning = Prose("muted", optional=True), Prose("warning", optional=True)
+        self.figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.fitted.setFont(theme.font(bold=True))
         self.copy = flat_button("Copy formula", "Copy the fitted curve, with every digit.")
         menu = QMenu(self.copy)
@@ -81,7 +82,7 @@ class Card(QFrame):
         whole.addLayout(tally)
         whole.addLayout(lines, 1)
         tally.setSpacing(0)
-        lines.setSpacing(1)
+        lines.setSpacing(2)
         for each in (self.count, self.share, self.trial):
             tally.addWidget(each)
         tally.addStretch()
@@ -132,7 +133,7 @@ class Card(QFrame):
         self.fitted.setText(picture.equation or "no trial yet")
         self.second_name.setText("True" if snapshot.truth else "Plain")
         self.second.setText(snapshot.truth or f"{picture.plain_equation} (least squares on all)")
-        self.figures.setText(picture.figures)
+        self.figures.setText(typeset(picture.figures))
         self.coefficients.setText(_trial_text(snapshot) or picture.coefficients)
         self.note.setText(snapshot.note)
         self.warning.setText(snapshot.warning)

@@ -33,7 +33,7 @@ KERNELS = {
     "double": "Double",
     "relu": "ReLU: negatives to 0",
 }
-HINT = "Point at a cell to see its offset worked out. Double-click one on the host to edit it."
+HINT = "Point at a cell for its offset. Double-click one on the host to edit it."
 MOST_TICKS = 12
 
 
@@ -47,8 +47,8 @@ class TensorView(View):
         self.strip = Heatmap("Flat memory", "offset, in elements", "", zoom=True)
         self.strip.box.setMouseEnabled(y=False)
         self.strip.x_axis.text = "{:,.0f}".format
-        self.strip.setFixedHeight(7 * self.fontMetrics().height())
-        self.status, self.working = Prose(), Prose("muted")
+        self.strip.setFixedHeight(int(6.5 * self.fontMetrics().height()))
+        self.status, self.working = Prose(), Prose()
         self.shape_box = QLineEdit()
         self.shape_box.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 18))
         self.shape_box.returnPressed.connect(self._reshape)
@@ -110,10 +110,7 @@ class TensorView(View):
 
     def draw(self, snapshot: TensorSnapshot) -> None:
         last, self._snapshot, colours = self._snapshot, snapshot, theme.current()
-        signed = snapshot.host.scale == "diverging"  # each scale needs colours that it has not
-        unlike, border = (
-            (colours.purple, colours.text) if signed else (colours.red, colours.surface)
-        )
+        border = colours.text if snapshot.host.scale == "diverging" else theme.LIGHT.surface
         for picture, name, cells, stale in (
             (self.host, "Host", snapshot.host, snapshot.host_stale),
             (self.device, "Device", snapshot.device, snapshot.device_stale),
@@ -122,15 +119,17 @@ class TensorView(View):
                 continue
             picture.set_shade(cells)
             picture.set_title(f"{name}: {'stale' if stale else snapshot.dtype}")
-            picture.set_legend([Key("differs", unlike, "box")] if stale else [])
+            picture.set_legend([Key("differs", colours.purple, "box")] if stale else [])
             picture.highlight("planes", snapshot.planes, border)
-            picture.highlight("differing", snapshot.differing, unlike, 0.4 * stale)
+            picture.highlight(
+                "differing", snapshot.differing, colours.purple, 0.3 * stale, halo=True
+            )
         rows = snapshot.strip.shape[0]
         self.strip.box.setLimits(yMin=-0.5, yMax=rows - 0.5, minYRange=rows)  # it zooms across only
         self.strip.set_shade(snapshot.strip)
         self.strip.set_names(("host", "device")[:rows])
         self.strip.highlight("planes", snapshot.strip_planes, border)
-        self.strip.highlight("differing", snapshot.strip_differing, unlike, 0.4)
+        self.strip.highlight("differing", snapshot.strip_differing, colours.purple, 0.3, halo=True)
         self._show_device(snapshot.no_device)
         self.status.setText(snapshot.status)
         if last is None or last.shape != snapshot.shape:

@@ -2,22 +2,35 @@
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QEvent, QSize
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QApplication
 
 from app.core.numerals import figure
 from app.core.shading import BLANK, shade
 from app.ui.heatmap import Heatmap
+from app.ui.pictures import image_of
 from app.ui.plot import Plot
 
 
-def shown(qtbot, plot, size=(220, 200)):
-    qtbot.addWidget(plot)
-    plot.resize(*size)
-    plot.show()
-    for _ in range(3):  # an axis learns its width by drawing
-        plot.grab()
-        qtbot.wait(1)
-    return plot
+@pytest.fixture
+def shown(qtbot):
+    """Shows a plot, and later deletes it as the window does: pyqtgraph's `close` can crash."""
+    plots = []
+
+    def show(plot, size=(220, 200)):
+        plots.append(plot)
+        plot.resize(*size)
+        plot.show()
+        for _ in range(3):  # an axis learns its width by drawing
+            plot.grab()
+            qtbot.wait(1)
+        return plot
+
+    yield show
+    for plot in plots:
+        plot.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.mark.parametrize(
@@ -37,10 +50,10 @@ def test_figures_are_short(value, digits, text):
 
 
 @pytest.mark.parametrize("log", [False, True])
-def test_an_axis_has_from_two_to_thirteen_ticks_whatever_its_range(qtbot, log):
+def test_an_axis_has_from_two_to_thirteen_ticks_whatever_its_range(shown, log):
     random = np.random.default_rng(0)
     for size in (150, 130), (1600, 900):
-        plot = shown(qtbot, Plot("", log_x=log, log_y=log), size)
+        plot = shown(Plot("", log_x=log, log_y=log), size)
         for low, width in zip(
             random.normal(0, 3, 200), 10 ** random.uniform(-3, 2, 200), strict=True
         ):
@@ -50,30 +63,40 @@ def test_an_axis_has_from_two_to_thirteen_ticks_whatever_its_range(qtbot, log):
                 assert 2 <= len(set(texts)) == len(texts) <= 13, (low, width, texts)
 
 
-def test_far_powers_of_ten_are_all_written_alike(qtbot):
-    plot = shown(qtbot, Plot("", log_y=True))
+def test_far_powers_of_ten_are_all_written_alike(shown):
+    plot = shown(Plot("", log_y=True))
     plot.set_range((0, 1), (-0.1, 6.4))
     assert [text for _, text in plot.y_axis.ticks()] == ["10⁰", "10²", "10⁴", "10⁶"]
 
 
 @pytest.mark.parametrize("reach", [1e-30, 1, 1e30])
 @pytest.mark.parametrize("kind", ["dots", "line"])
-def test_data_of_any_size_is_drawn(qtbot, kind, reach):
+def test_data_of_any_size_is_drawn(shown, kind, reach):
     plot = Plot("")
     getattr(plot, kind)("", "#ff0000", 8).setData([-0.5, 0, 0.5], [-reach / 2, 0, reach / 2])
     plot.set_range((-1, 1), (-reach, reach))
-    middle = shown(qtbot, plot).mapFromScene(plot.box.sceneBoundingRect().center())
+    middle = shown(plot).mapFromScene(plot.box.sceneBoundingRect().center())
     colour = QColor(plot.viewport().grab().toImage().pixel(middle))
     assert colour.red() > colour.green() + 150
 
 
-def test_axes_and_colour_bar_stand_against_a_wide_picture(qtbot):
+def test_axes_and_colour_bar_stand_against_a_wide_picture(shown):
     heatmap = Heatmap("", square=True)
     heatmap.set_shade(shade(np.ones((10, 40))))
-    shown(qtbot, heatmap, (400, 400))
+    shown(heatmap, (400, 400))
     bottom = heatmap.image.sceneBoundingRect().bottom()
     assert bottom < 300
     assert heatmap.x_axis.mapToScene(0, 0).y() == pytest.approx(bottom, abs=1)
+
+
+def test_the_cells_of_a_saved_picture_are_all_as_wide(shown):
+    heatmap = Heatmap("")
+    heatmap.set_shade(shade(np.resize([-1.0, 1.0], (1, 10)), most=(1, 10)))
+    image = image_of(shown(heatmap), QSize(1200, 300), 96)
+    row = np.array([image.pixel(x, 60) for x in range(1200)])
+    widths = np.diff(np.flatnonzero(np.diff(row)))
+    cells = widths[widths > 60]
+    assert len(cells) == 10 and np.ptp(cells) <= 2
 
 
 def test_log_colours_give_each_power_of_ten_an_equal_step():

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from app.core.numerals import figure
 from app.core.packing import Array
 from app.core.run import Viewport
 from app.core.shading import Shade, limits_of, shade
@@ -155,7 +156,7 @@ class Camera:
 
         key = results, rival, focus.image, focus.filter, rows
         plane, reach, size = self._keep("difference", key, subtract)
-        text = f"The two differ by at most {reach:.3g}, on outputs of up to {size:.3g}."
+        text = f"The two differ by at most {figure(reach)}, on outputs of up to {figure(size)}."
         limits = (-reach, reach) if reach else (-1, 1)
         made = shade(plane, limits=limits, region=focus.output_region, most=most, done=done)
         return Difference(

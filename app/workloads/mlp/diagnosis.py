@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from app.core.numerals import figure
 from app.core.packing import Array
 from app.workloads.mlp import network
 from app.workloads.mlp.history import Curves
@@ -52,8 +53,8 @@ def diagnose(method: Training, rate: float, curves: Curves, h: Array, variance: 
     if not now < GROWTH * max(first, variance):
         return Finding(
             "unstable",
-            f"The training loss has grown from {first:.3g} to {now:.3g}: the steps overshoot, so "
-            f"lower the learning rate from {rate:.3g}.",
+            f"The training loss has grown from {figure(first)} to {figure(now)}: the steps "
+            f"overshoot, so lower the learning rate from {rate:.3g}.",
         )
     if now > GOOD_FIT * variance and (stuck := _stuck_units(method, h)):
         return stuck
@@ -75,8 +76,9 @@ def diagnose(method: Training, rate: float, curves: Curves, h: Array, variance: 
             "inputs say nothing of the target.",
         )
     if now >= first:
-        return Finding(None, f"The training loss is {now:.3g}.")
-    return Finding(None, f"It learns: the training loss has fallen from {first:.3g} to {now:.3g}.")
+        return Finding(None, f"The training loss is {figure(now)}.")
+    fall = f"from {figure(first)} to {figure(now)}"
+    return Finding(None, f"It learns: the training loss has fallen {fall}.")
 
 
 def _stuck_units(method: Training, h: Array) -> Finding | None:

@@ -84,6 +84,9 @@ class Drawing:
         if final:
             noise, raw = fit.deviation, formula.without_dust(problem, fit.curve)
             errors = formula.with_errors(raw, fit.standard_errors(raw=True))
+            errors = errors and f"With standard errors: {errors}"
+            if not problem.method.refit:
+                errors = "This is the best trial's own curve. A refit would give standard errors."
         half = ", half the estimated tolerance" if problem.method.tolerance is None else ""
         return replace(
             picture,
@@ -91,7 +94,7 @@ class Drawing:
             count=fit.count,
             equation=formula.readable(problem, fit.curve, np.nan_to_num(noise) / 20),
             figures=figures(fit) if final else f"Searching within ±{tolerance:.3g}{half}",
-            coefficients=errors and f"With standard errors: {errors}",
+            coefficients=errors,
             python=formula.python(problem, fit.curve),
             spreadsheet=formula.spreadsheet(problem, fit.curve),
         )
