@@ -94,7 +94,7 @@ class Overlay(pg.GraphicsObject):
         fitting = width / self._digit - 1.1 * self._least
         for digits in (3, 2, 0):
             if digits not in self._texts:
-                self._texts[digits] = _spelled(shade.numbers, digits)
+                self._texts[digits] = spelled(shade.numbers, digits)
             texts, longest = self._texts[digits]
             if longest <= fitting:
                 break
@@ -132,11 +132,12 @@ def _visible(area: QRectF) -> QRectF:
     return area.adjusted(-across, -down, across, down)
 
 
-def _spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
+def spelled(numbers: Array, digits: int) -> tuple[list[str], float]:
     """The cells' texts, and the width of the longest. With no digits, all round as the largest."""
     if not digits:
         largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0) or 1
         unit = 10.0 ** max(math.ceil(math.log10(largest)) - 2, -300)
+        unit = min(unit, 1) if largest < 1e6 else unit  # a 7 shown as 10 would be no shorter
         numbers = np.where(np.abs(numbers) < 10 * unit, np.rint(numbers / unit) * unit, numbers)
     values = numbers.ravel().tolist()
     texts = {value: figure(value, digits or 2) for value in set(values) if not math.isnan(value)}

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 from app.core.numerals import figure
 from app.core.shading import BLANK, shade
 from app.ui.heatmap import Heatmap
+from app.ui.heatmap_overlay import spelled
 from app.ui.pictures import image_of
 from app.ui.plot import Plot
 
@@ -97,6 +98,11 @@ def test_the_cells_of_a_saved_picture_are_all_as_wide(shown):
     widths = np.diff(np.flatnonzero(np.diff(row)))
     cells = widths[widths > 60]
     assert len(cells) == 10 and np.ptp(cells) <= 2
+
+
+def test_cramped_cells_lose_decimals_but_keep_whole_numbers():
+    assert spelled(np.array([7.0, 23, 119, 0.004]), 0)[0] == ["7", "23", "119", "0"]
+    assert spelled(np.array([0.0046, 0.51]), 0)[0] == ["0", "0.51"]
 
 
 def test_log_colours_give_each_power_of_ten_an_equal_step():
