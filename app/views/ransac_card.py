@@ -134,7 +134,8 @@ class Card(QFrame):
         self.second_name.setText("True" if snapshot.truth else "Plain")
         self.second.setText(snapshot.truth or f"{picture.plain_equation} (least squares on all)")
         self.figures.setText(typeset(picture.figures))
-        self.coefficients.setText(_trial_text(snapshot) or picture.coefficients)
+        errors = picture.coefficients.replace(" ± ", "\xa0±\xa0").replace(") x", ")\xa0x")
+        self.coefficients.setText(_trial_text(snapshot) or errors)  # which wrap between terms
         self.note.setText(snapshot.note)
         self.warning.setText(snapshot.warning)
         self.copy.setEnabled(bool(picture.python))
