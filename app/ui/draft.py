@@ -96,7 +96,7 @@ class Draft(QObject):
         self._begin(setup, step=0)
 
     def begin_lesson(self, lesson: Lesson) -> None:
-        self.lesson, self.notice = lesson, lesson.text(())
+        self.lesson, self.notice, self.using = lesson, lesson.text(()), None
         self.play(lesson.setup(self.workload))
 
     def end_lesson(self) -> None:

@@ -1,4 +1,4 @@
-"""A message above the pictures, which stays until it no longer holds or is dismissed."""
+"""An error above the pictures, which stays until it no longer holds or is dismissed."""
 
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QToolButton
 
@@ -6,9 +6,9 @@ from app.ui.labels import label, tip
 
 
 class Strip(QFrame):
-    def __init__(self, role: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.setProperty("role", role)
+        self.setProperty("role", "error")
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.message, self.dismiss = label(wrap=True), QToolButton()
         self.dismiss.setText("✕")

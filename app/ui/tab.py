@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterator
+from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from shiboken6 import isValid
 
 from app.core.lessons import UNMEASURED, Lesson
 from app.core.run import Viewport
@@ -20,7 +22,7 @@ from app.ui.draft import Draft
 from app.ui.fields import Scroller
 from app.ui.form import Form
 from app.ui.guide import Guide, Notice
-from app.ui.labels import label, tip
+from app.ui.labels import Caption, label, tip
 from app.ui.plot import Plot
 from app.ui.stage import Frame
 from app.ui.strip import Strip
@@ -47,6 +49,15 @@ def _swap(old: QWidget, new: QWidget) -> None:
         layout.replaceWidget(old, new)
 
 
+def _focus_chain(parent: QWidget) -> Iterator[QWidget]:
+    widget = parent.nextInFocusChain()
+    while widget and widget is not parent:
+        takes_focus = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
+        if takes_focus and parent.isAncestorOf(widget):
+            yield widget
+        widget = widget.nextInFocusChain()
+
+
 class Tab(QWidget):
     """It is empty until `build` has run to its end."""
 
@@ -54,7 +65,9 @@ class Tab(QWidget):
         super().__init__(parent)
         self.draft, self.player = draft, draft.player
         self._lesson: Lesson | None = None  # the one that shows
-        self._enlarged: tuple[Plot, QWidget] | None = None  # and what keeps its place
+        self.enlarged: Plot | None = None
+        self._keepers: dict[QWidget, QWidget] = {}  # of the places of what has been taken out
+        self._focus_order: list[QWidget] = []  # from before that, as a new parent changes it
         self._roomy, self._using = False, ""
         self._side, self._main = QWidget(), QVBoxLayout()
         row = QHBoxLayout(self)
@@ -86,7 +99,7 @@ class Tab(QWidget):
         what = "The settings, or a guide to this tab with experiments to try (F1)."
         tip(self.pages.tabBar(), what, "settings or guide")
         yield
-        self.transport, self.error = Transport(draft), Strip("error")
+        self.transport, self.error = Transport(draft), Strip()
         self.split = QSplitter(Qt.Orientation.Vertical, handleWidth=GAP)
         self._main.setSpacing(GAP)
         self._main.addWidget(self.transport)
@@ -166,7 +179,7 @@ class Tab(QWidget):
 
     def _viewport(self) -> Viewport:
         seen = self.view.viewport()
-        growth = 1 if self._enlarged is None else 2
+        growth = 1 if self.enlarged is None else 2
         return Viewport(seen.width * growth, seen.height * growth, seen.focus)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -187,8 +200,6 @@ class Tab(QWidget):
 
     def begin_lesson(self, lesson: Lesson) -> None:
         draft = self.draft
-        on_gpu = lesson.using and draft.workload.implementation(lesson.using).device == "gpu"
-        draft.using = None if on_gpu and self.no_gpu.text() else lesson.using
         draft.begin_lesson(lesson)
         self.pages.setCurrentIndex(0)
         self.form.presets.setFocus()
@@ -227,10 +238,6 @@ class Tab(QWidget):
     def pictures(self) -> list[Plot]:
         return [plot for plot in self.findChildren(Plot) if plot.isVisible()]
 
-    @property
-    def enlarged(self) -> Plot | None:
-        return self._enlarged[0] if self._enlarged else None
-
     def picture_titled(self, title: str) -> Plot | None:
         """Or else the first. It need not show yet."""
         plots = [plot for plot in self.findChildren(Plot) if plot.isVisibleTo(self)]
@@ -247,21 +254,36 @@ class Tab(QWidget):
 
     def enlarge(self, plot: Plot | None) -> None:
         """Let `plot` fill the window, or put back the one that does."""
-        if self._enlarged:
-            (plot, keeper), self._enlarged = self._enlarged, None
-            self._main.removeWidget(plot)
-            _swap(keeper, plot)
-            keeper.deleteLater()
+        if self.enlarged:
+            plot, self.enlarged = self.enlarged, None
+            self._put_back()
         elif plot:
-            self._enlarged = plot, QWidget()
-            _swap(*self._enlarged)
-            self._main.addWidget(plot, 1)
+            self.enlarged = plot
+            self._take_out(plot)
         else:
             return
-        self._main.setContentsMargins(GAP if self._enlarged else 0, 0, 0, 0)
+        self._main.setContentsMargins(GAP if self.enlarged else 0, 0, 0, 0)
         for widget in (self._side, self.split):
-            widget.setVisible(self._enlarged is None)
-        plot.set_alone(self._enlarged is not None)
-        plot.show()
+            widget.setVisible(self.enlarged is None)
+        plot.set_alone(self.enlarged is not None)
         plot.setFocus()
         self.player.refresh()
+
+    def _take_out(self, plot: Plot) -> None:
+        """A view's caption comes along, as it explains what is pointed at."""
+        captions = self.view.findChildren(Caption) if self.view.isAncestorOf(plot) else []
+        self._focus_order = list(_focus_chain(self))
+        self._keepers = {widget: QWidget() for widget in (plot, *captions)}
+        for widget, keeper in self._keepers.items():
+            _swap(widget, keeper)
+            self._main.addWidget(widget, widget is plot)
+            widget.show()
+
+    def _put_back(self) -> None:
+        for widget, keeper in self._keepers.items():
+            self._main.removeWidget(widget)
+            _swap(keeper, widget)
+            widget.show()
+            keeper.deleteLater()
+        for before, after in pairwise(filter(isValid, self._focus_order)):
+            self.setTabOrder(before, after)

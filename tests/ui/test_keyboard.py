@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from app import workloads
+from app.ui.labels import Caption
 from app.ui.plot import Plot
 from app.ui.timing.panel import PAGES
 
@@ -72,6 +73,17 @@ def test_tab_reaches_every_control_in_order_and_each_has_a_name_and_a_tip(name, 
     met = check_controls(hands.window, press)[1:]
     places = [next(at for at, part in enumerate(parts) if part.isAncestorOf(each)) for each in met]
     assert places == sorted(places) and set(places) == {0, 1, 2, 3}
+
+
+def test_an_enlarged_picture_brings_its_caption_and_goes_back_to_its_turn(open_tab, press):
+    hands = open_tab("mlp")
+    activate(hands, hands.window)
+    hands.tab.picture_titled("Activations").setFocus()
+    before = tab_round(press)
+    press(Key.Key_F)
+    assert len(hands.tab.pictures()) == 1 and hands.tab.findChild(Caption).isVisible()
+    press(Key.Key_Escape)
+    assert tab_round(press) == before
 
 
 def test_the_focus_always_shows(open_tab, press):
