@@ -48,7 +48,7 @@ def _nvrtc() -> tuple[Any, str]:
         _, major, minor = nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError, OSError) as error:
         raise GpuError(
-            "NVRTC, the CUDA compiler, is not installed. `kernelscope doctor` gives the command."
+            'NVRTC, the CUDA compiler, is not installed. "kernelscope doctor" gives the command.'
         ) from error
     return nvrtc, f"{major}.{minor}"
 

@@ -86,10 +86,10 @@ def _probe() -> Device | str:
     try:
         cp = cupy()
     except ImportError:
-        return "No NVIDIA GPU is set up here (CuPy is missing). Run `kernelscope doctor` for help."
+        return 'No NVIDIA GPU is set up here (CuPy is missing). Run "kernelscope doctor" for help.'
     try:
         if not (driver := cp.cuda.runtime.driverGetVersion()):
-            return "This machine has no NVIDIA driver. Run `kernelscope doctor` for help."
+            return 'This machine has no NVIDIA driver. Run "kernelscope doctor" for help.'
         found, limits = cp.cuda.runtime.getDeviceProperties(0), cp.cuda.Device(0).attributes
         card = Device(
             name=found["name"].decode(),
@@ -110,7 +110,7 @@ def _probe() -> Device | str:
         done.get()
     except Exception as error:  # CuPy raises a dozen unrelated types when a part is missing
         cause = str(error).strip().partition("\n")[0].rpartition(": ")[2].rstrip(".")
-        return f"No NVIDIA GPU answers ({cause}). Run `kernelscope doctor` for help."
+        return f'No NVIDIA GPU answers ({cause}). Run "kernelscope doctor" for help.'
     return card
 
 

@@ -64,4 +64,4 @@ def _argument(kernel: str, parameter: Parameter, value: Any) -> Any:
         fault = f"points to {dtype}, and is given {value.dtype}"
     else:
         return value
-    raise GpuError(f"{kernel}: `{parameter.name}` {fault}.")
+    raise GpuError(f'{kernel}: "{parameter.name}" {fault}.')

@@ -87,7 +87,7 @@ def _compiler() -> Finding:
 
 def _gpu() -> Finding:
     if reason := runtime.refusal():
-        cause = reason.partition(" Run `")[0]
+        cause = reason.partition(' Run "')[0]
         return Finding("GPU", False, cause, "Every tab and command works on the CPU.")
     card = runtime.device()
     parts = counted(card.multiprocessors, "multiprocessor"), size_text(card.memory_bytes)

@@ -91,7 +91,7 @@ def test_a_shared_connection_is_used_and_outlives_us(toy_tab, server):
 @pytest.mark.parametrize(
     ("host", "command", "words"),
     [
-        ("lab", "no-such-kernelscope", "lab cannot find `no-such-kernelscope`"),
+        ("lab", "no-such-kernelscope", 'lab cannot find "no-such-kernelscope"'),
         ("lab", "echo kernelscope measuring process 0.0.1; cat; :", "lab has Kernelscope 0.0.1"),
         ("lab", "echo 'srun: no GPUs free' >&2; false", "(srun: no GPUs free)"),
         ("password", THERE, "asks for a password"),
