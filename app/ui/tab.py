@@ -273,7 +273,8 @@ class Tab(QWidget):
         """A view's caption comes along, as it explains what is pointed at."""
         captions = self.view.findChildren(Caption) if self.view.isAncestorOf(plot) else []
         self._focus_order = list(_focus_chain(self))
-        self._keepers = {widget: QWidget() for widget in (plot, *captions)}
+        taken: list[QWidget] = [plot, *captions]
+        self._keepers = {widget: QWidget() for widget in taken}
         for widget, keeper in self._keepers.items():
             _swap(widget, keeper)
             self._main.addWidget(widget, widget is plot)
