@@ -2,7 +2,8 @@
 
     python -m benchmarks.files
 
-Each figure is the best of several runs. pandas is given the options that the file needs.
+Each figure is the best of several runs, ours and pandas's in turn. pandas is given the options that
+the file needs; it leaves cells with units or percent signs as text.
 """
 
 import csv
@@ -105,8 +106,8 @@ def against_pandas(path: Path) -> None:
     print("| a million rows | ours | pandas.read_csv | ratio |\n|---|---|---|---|")
     for name, kind in kinds(ROWS):
         kind.write(path)
-        ours = best(partial(read_table, path))
-        peer = best(partial(pd.read_csv, path, **kind.both, **kind.reading))
+        reads = partial(read_table, path), partial(pd.read_csv, path, **kind.both, **kind.reading)
+        ours, peer = np.min([[best(read, 1) for read in reads] for _ in range(7)], axis=0)
         print(f"| {name} | {time_text(ours)} | {time_text(peer)} | {ours / peer:.2f} |", flush=True)
 
 

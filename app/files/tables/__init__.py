@@ -2,7 +2,7 @@
 
 A source (text, sheets) gives rows; layout and footer find the table among them; body gathers
 its cells; columns reads them as numbers, dates or text; conventions settles the decimal mark and
-the date order; assembly makes the Table.
+the date order; assembly makes the Table. The middle of a long text goes through bulk.
 """
 
 from pathlib import Path
