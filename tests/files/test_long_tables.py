@@ -7,6 +7,7 @@ import pytest
 
 from app.files import progress
 from app.files.tables import Unsettled, read_table, text
+from app.files.tables.words import distinct
 from tests.files.messy import cells_of, check, messy_table
 
 
@@ -101,6 +102,15 @@ def test_ids_are_numbered_in_order_of_appearance(table_of, small_blocks):
     column = table_of("x,id\n" + "".join(f"1,{each}\n" for each in ids)).column("id")
     assert column.labels == tuple(dict.fromkeys(ids))
     assert cells_of(column) == ids
+
+
+def test_words_whose_hashes_clash_stay_apart():
+    class Clashing(str):
+        def __hash__(self):
+            return len(self)
+
+    labels, codes = distinct(list(map(Clashing, ["a", "b", "cc", "b", "a", "dd", "dd"])))
+    assert (labels, codes.tolist()) == (["a", "b", "cc", "dd"], [0, 1, 2, 1, 0, 3, 3])
 
 
 def test_a_clue_or_a_doubt_far_down_the_file_counts(table_of, small_blocks):

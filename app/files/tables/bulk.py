@@ -60,6 +60,7 @@ class BulkReader:
             "keep_default_na": False,
             "na_values": GAPS if len(numeric) == layout.width else dict.fromkeys(numeric, GAPS),
         }
+        self._wary = False  # once a block has failed, the others are looked at first
         self.types = {n: _type_for(column) for n, column in enumerate(columns) if n not in numeric}
 
     def _plain(self, column: Sequence[str]) -> bool:
@@ -90,9 +91,10 @@ class BulkReader:
 
     def _pieces(self, block: bytes) -> list[Piece]:
         block = with_stamps_joined(block, self.separator)
-        ragged = is_ragged(block, self.delimiter, self.layout)
+        ragged = self._wary and is_ragged(block, self.delimiter, self.layout)
         if not ragged and (columns := self._read(block)):
             return [(block, columns)]
+        self._wary = True
         parts = parted(block, self.delimiter, self.layout)
         untried = ragged or len(parts) > 1
         return [(part, self._read(part) if untried and not odd else None) for part, odd in parts]

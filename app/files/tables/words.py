@@ -56,20 +56,35 @@ def quoted(text: str) -> str:
 
 def distinct(words: list[str]) -> tuple[list[str], Array]:
     """The different words in order of appearance, and each word's index among them."""
-    # A dictionary of a million words is slow. It gets only those whose slot another word holds.
-    places, size = np.arange(len(words), dtype=np.int32), 2 << len(words).bit_length()
-    slots = np.fromiter(map(hash, words), np.int64, len(words)) & (size - 1)
-    holders = np.full(size, len(words), np.int32)
-    np.minimum.at(holders, slots, places)
-    first_places = holders[slots]
-    later, held = np.flatnonzero(first_places != places), np.fromiter(words, object, len(words))
+    # A dictionary of a million words is slow, so it gets only those whose hashes clash.
+    first_places = _first_places(np.fromiter(map(hash, words), np.int64, len(words)))
+    places = np.arange(len(words))
+    later = np.flatnonzero(first_places != places)
+    if not later.size:
+        return words, places
+    held = np.fromiter(words, object, len(words))
     firsts: dict[str, int] = {}
     for start in range(0, len(later), _STEP_WORDS):  # in steps, so that other threads get a turn
         some = later[start : start + _STEP_WORDS]
-        some = some[held[some] != held[first_places[some]]]
-        first_places[some] = list(map(firsts.setdefault, held[some], some.tolist()))
+        for place in some[held[some] != held[first_places[some]]].tolist():
+            first_places[place] = firsts.setdefault(words[place], place)
     is_new = first_places == places
-    return words if is_new.all() else held[is_new].tolist(), (np.cumsum(is_new) - 1)[first_places]
+    return held[is_new].tolist(), (np.cumsum(is_new) - 1)[first_places]
+
+
+def _first_places(hashes: Array) -> Array:
+    """Where each hash first occurs. Those whose slot another holds go on to a further round."""
+    if not hashes.size:
+        return np.empty(0, np.int32)
+    bits = len(hashes).bit_length()
+    slots, holders = hashes & (2**bits - 1), np.full(2**bits, len(hashes), np.int32)
+    np.minimum.at(holders, slots, np.arange(len(hashes), dtype=np.int32))
+    first_places: Array = holders[slots]
+    rest = np.flatnonzero(hashes[first_places] != hashes)
+    turned = hashes[rest].view(np.uint64)
+    turned = (turned >> bits | turned << 64 - bits).view(np.int64)
+    first_places[rest] = rest[_first_places(turned)]
+    return first_places
 
 
 def whole_numbers(text: Array, places: Iterable[int]) -> Array:
