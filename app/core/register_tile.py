@@ -1,14 +1,13 @@
 """The heart of a fast product on the CPU: six rows by a run of columns stay in vector registers."""
 
-import llvmlite.binding
 import numba
 
 from app.core.packing import Array
-from app.core.vectors import load, splat, store
+from app.core.vectors import WIDE, load, splat, store
 
 ROWS = 6
 # Six such vectors, and one of values, all but fill the registers.
-COLUMNS = 64 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 16
+COLUMNS = 64 if WIDE else 16
 
 
 def _multiply(
