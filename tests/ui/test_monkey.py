@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox
 import resources
 from app import workloads
 from app.ui.fields import ChoiceField, NumberField, ToggleField
+from app.ui.table_dialog import TableDialog
 from app.ui.timing.panel import PAGES
 
 MOVES = int(os.environ.get("MONKEY_MOVES", 150))
@@ -102,6 +103,8 @@ class Monkey:
 
 def resting_memory(hands):
     """The process's size, and its count of widgets, with every tab back on its first preset."""
+    for reading in hands.window.findChildren(TableDialog):
+        reading.reject()  # or its file would arrive later, and bring its tab to the front
     for name in workloads.TITLES:
         tab = hands.window.show_tab(name)
         for page in (*PAGES, "Bars"):
