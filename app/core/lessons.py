@@ -25,7 +25,6 @@ class Lesson:
     notice: str  # may hold {compute[NAME]} and {total[NAME]}: an implementation, cpu or gpu
     preset: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
-    using: str | None = None
     sweep: str | None = None
 
     def setup(self, workload: AnyWorkload) -> Setup:

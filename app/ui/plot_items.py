@@ -34,7 +34,8 @@ class Band(QGraphicsPathItem):
 def in_pixels(painter: QPainter, item: Any) -> QTransform:
     """Make `painter` work in the scene's pixels, and give the way there from the data."""
     scene: QTransform = item.sceneTransform()
-    x, y = scene.m11(), scene.m22()  # QTransform.inverted gives up on a range such as 1e18
+    # QTransform.inverted gives up on a range such as 1e18. A box with no room has a scale of 0.
+    x, y = scene.m11() or 1, scene.m22() or 1
     back = QTransform(1 / x, 0, 0, 1 / y, -scene.dx() / x, -scene.dy() / y)
     painter.setTransform(back * painter.transform())
     return scene

@@ -1,11 +1,12 @@
 """The shell around any workload: playback, errors, undo, and closing."""
 
 import threading
+from itertools import product
 
 import psutil
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QApplication, QComboBox, QLineEdit
 
 from app import workloads
 from app.core.run import Driver
@@ -159,6 +160,17 @@ def test_a_click_builds_its_tab_later_and_the_newest_click_wins(open_tab, qtbot)
     hands.until(lambda: "matrix" in window.tabs and window.tabs["matrix"].player.frame)
     assert [name for name, tab in window.tabs.items() if tab.isVisible()] == ["matrix"]
     assert "mlp" not in window.tabs
+
+
+def test_pictures_with_no_room_for_their_data_can_be_painted(open_tab):
+    hands = open_tab("mlp")
+    hands.finish()
+    for plot in hands.tab.pictures():
+        for size in product((1, 60, 90, 300), (1, 30, 70, 200)):
+            plot.setFixedSize(*size)
+            plot.grab()  # a plot lays itself out as it draws
+            QApplication.processEvents()
+            assert plot.grab().size().toTuple() == size
 
 
 def test_closing_in_mid_run_leaves_no_thread_or_process(open_tab):
