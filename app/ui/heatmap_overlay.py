@@ -12,6 +12,7 @@ from app.core.numerals import figure
 from app.core.packing import Array
 from app.core.shading import Region, Shade
 from app.ui import theme
+from app.ui.faults import contained
 from app.ui.plot_items import in_pixels
 from app.ui.plot_parts import SMALL
 
@@ -61,6 +62,7 @@ class Overlay(pg.GraphicsObject):
     def boundingRect(self) -> QRectF:
         return self._area
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         if not (shade := self._shade):
             return

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QGraphicsGridLayout, QSizePolicy
 
 from app.ui import theme
+from app.ui.faults import contained
 from app.ui.plot_axis import Axis
 from app.ui.plot_items import Band, Curve, Dots
 from app.ui.plot_parts import Header, Key, Mark
@@ -211,6 +212,7 @@ class Plot(pg.GraphicsView):
         else:
             event.ignore()
 
+    @contained
     def drawForeground(self, painter: QPainter, area: QRectF) -> None:
         if self._note:
             painter.setPen(theme.faded(theme.current().muted, 1))

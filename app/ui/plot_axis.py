@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from app.core.numerals import figure, superscript
 from app.ui import theme
+from app.ui.faults import contained
 from app.ui.plot_parts import SMALL, fitted
 
 Tick = tuple[float, str]
@@ -70,6 +71,7 @@ class Axis(pg.GraphicsWidget):
     def boundingRect(self) -> QRectF:
         return QRectF(self.rect().adjusted(-10, -self._line, 10, self._line))
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         lines, texts = self._drawing = self._drawing or self._drawn()
         painter.setPen(self._inks[0])

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from app.core.packing import Array
 from app.core.shading import Scale
 from app.ui import theme
+from app.ui.faults import contained
 
 FAR = 1e7  # pixels: Qt cannot draw to just any distance
 
@@ -81,6 +82,7 @@ class Series(pg.GraphicsObject):
     def boundingRect(self) -> QRectF:
         return self._area
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         if self._points.size:
             scene = in_pixels(painter, self)
@@ -198,6 +200,7 @@ class Cells(pg.GraphicsObject):
     def boundingRect(self) -> QRectF:
         return self._area
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         image = self._image
         if self._exporting and not image.isNull():  # a viewer of SVG would blur a few large cells

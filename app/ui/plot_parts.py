@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QLinearGradient, QPainte
 from app.core.numerals import figure
 from app.core.shading import BLANK, Scale, Shade
 from app.ui import theme
+from app.ui.faults import contained
 
 Mark = Literal["line", "dashes", "dot", "cross", "box", "outline"]
 SMALL = 0.9  # the size of ticks and legends, against the window's type
@@ -68,6 +69,7 @@ class Header(pg.GraphicsWidget):
         self.setFixedHeight((y if widths else 0) + self._line + 5)
         self.update()
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         room, colours = self.size().width(), theme.current()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -132,6 +134,7 @@ class ColourBar(pg.GraphicsWidget):
     def boundingRect(self) -> QRectF:
         return QRectF(self.rect())
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         line, colours = self._metrics.height(), theme.current()
         bar = QRectF(6, 0, 8, self.size().height() - 1)

@@ -12,6 +12,7 @@ from app import workloads
 from app.core.run import Driver
 from app.ui import theme
 from app.ui.form import MOST_SHOWN
+from app.ui.plot_items import Curve
 from gpu.errors import GpuError
 
 
@@ -171,6 +172,17 @@ def test_pictures_with_no_room_for_their_data_can_be_painted(open_tab):
             plot.grab()  # a plot lays itself out as it draws
             QApplication.processEvents()
             assert plot.grab().size().toTuple() == size
+
+
+def test_a_fault_in_drawing_is_reported_and_the_window_lives_on(open_tab, qtbot, monkeypatch):
+    hands = open_tab("mlp")
+    hands.finish()
+    before = hands.tab.grab().toImage()
+    with monkeypatch.context() as patch, qtbot.captureExceptions() as faults:
+        patch.setattr(Curve, "_draw", lambda *_: 1 / 0)
+        hands.tab.grab()
+    assert {kind for kind, *_ in faults} == {ZeroDivisionError}
+    assert hands.tab.grab().toImage().size() == before.size()
 
 
 def test_closing_in_mid_run_leaves_no_thread_or_process(open_tab):

@@ -13,6 +13,7 @@ from app.core.measurement import Measurement
 from app.core.wording import time_text
 from app.timing.chart import DEVICE_HUES, PART_HUES, LogScale, drawable, shares, total_text
 from app.ui import theme
+from app.ui.faults import contained
 from app.ui.timing.figure_plot import hue
 from app.ui.timing.rows import Group, Row
 
@@ -119,6 +120,7 @@ class BarDrawing(pg.GraphicsWidget):
         bar_end = strip - bold("≈ 88.8 ms") - em
         return Columns(device, name, bar, bar_end, strip, compute, one_off, width)
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         if not self.rows:
             return

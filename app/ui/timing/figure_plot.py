@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 from app.timing.figures import Figure, Point
 from app.timing.lettering import Canvas, Text
 from app.ui import theme
+from app.ui.faults import contained
 from app.ui.labels import tip
 from app.ui.plot import Plot
 from app.ui.plot_parts import SMALL
@@ -50,6 +51,7 @@ class Marks(pg.GraphicsObject):
     def boundingRect(self) -> QRectF:
         return QRectF(0, 0, self.canvas.width, self.canvas.height) if self.canvas else QRectF()
 
+    @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         if not (canvas := self.canvas):
             return
