@@ -7,6 +7,8 @@ from pydantic import Field
 from app.core.errors import UserError
 from app.core.packing import Packable, PackedArray
 
+SECONDS_A_DAY = 86_400
+
 
 class Origin(Packable):
     name: str  # the file's name, for messages

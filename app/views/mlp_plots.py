@@ -161,7 +161,7 @@ class FunctionPlot(Plot):
         if function.curve is not None:
             self.curve.setData(*function.curve.T)
             self.set_range(across, _span(y, share=0.15))
-            self.set_labels(snapshot.input_names[0], snapshot.target_name)
+            self.set_labels(function.titles[0], snapshot.target_name)
             self.set_legend(
                 [Key("training rows", colours.blue, "dot"), Key("network", colours.red)]
             )
@@ -174,7 +174,7 @@ class FunctionPlot(Plot):
             self.surface.setRect(QRectF(left, bottom, right - left, top - bottom))
             self.colour_bar.set_shade(surface)
             self.set_range(across, _span(function.bounds[1], share=1e-3))
-            self.set_labels(*snapshot.input_names[:2])
+            self.set_labels(*function.titles)
             self.set_legend([Key(f"true {snapshot.target_name}, as colour", colours.muted, "dot")])
             if fresh:
                 levels = function.levels // 8 * 8  # few colours, as each is drawn once and kept

@@ -132,7 +132,7 @@ class Card(QFrame):
         self.trial.setText(counted(snapshot.step, "trial"))
         self.fitted.setText(picture.equation or "no trial yet")
         self.second_name.setText("True" if snapshot.truth else "Plain")
-        self.second.setText(snapshot.truth or f"{picture.plain_equation} (least squares on all)")
+        self.second.setText(snapshot.truth or picture.plain_equation)
         self.figures.setText(typeset(picture.figures))
         errors = picture.coefficients.replace(" ± ", "\xa0±\xa0").replace(") x", ")\xa0x")
         self.coefficients.setText(_trial_text(snapshot) or errors)  # which wrap between terms

@@ -141,6 +141,9 @@ def test_a_row_of_sums_is_left_out_whatever_its_label(table_of):
 def test_a_subtotal_among_the_rows_is_pointed_out(table_of):
     table = table_of("item,n\na,1\nb,2\nSubtotal,3\nc,5\n")
     assert table.notes == ('"item" marks row 3 as a total, but it was kept as data.',)
+    ids = [f"a{n},1\n" for n in range(12_000)]
+    table = table_of("".join(["item,n\n", *ids[:-5], "SUBTOTAL,3\n", *ids[-5:]]))
+    assert table.notes == ('"item" marks row 11996 as a total, but it was kept as data.',)
 
 
 @pytest.mark.parametrize("row", range(5))

@@ -98,6 +98,17 @@ def test_one_and_two_inputs_draw_the_learned_function(hands):
     assert (peak.x(), peak.y()) == pytest.approx((np.pi / 7, 0), abs=0.2)
 
 
+def test_a_date_is_drawn_in_days(hands, tmp_path):
+    rows = (f"2025-03-{day:02},{day % 7}\n" for day in range(2, 32))
+    (tmp_path / "sales.csv").write_text("".join(["when,sold\n", *rows]))
+    hands.open(tmp_path / "sales.csv")
+    hands.seek(1)
+    function = hands.snapshot.function
+    assert function.titles == ("when, in days since 2025-03-02",)
+    days, sold = function.points.T
+    assert (np.rint(days) + 2) % 7 == pytest.approx(sold, abs=1e-4)
+
+
 def test_a_table_is_shown_by_its_own_names_and_units(hands):
     hands.open(SAMPLES / "houses.csv")
     hands.finish()

@@ -211,3 +211,12 @@ def test_a_long_equation_is_shown_whole(hands):
         lines = line.height() // metrics.height()
         assert metrics.horizontalAdvance(line.text()) <= lines * line.width()
     assert card.coefficients.height() > card.figures.height()
+
+
+@pytest.mark.parametrize(("rows", "basis"), [(50_000, "all"), (50_001, "a sample")])
+def test_the_plain_fit_says_which_points_it_rests_on(open_tab, tmp_path, rows, basis):
+    path, hands = tmp_path / "line.csv", open_tab("ransac")
+    path.write_text("x,y\n" + "".join(f"{x},{2 * x + x % 3}\n" for x in range(rows)))
+    hands.open(path)
+    hands.finish()
+    assert hands.view.card.second.text().endswith(f"(least squares on {basis})")

@@ -67,7 +67,8 @@ def test_a_png_has_the_chosen_size_and_is_on_white(open_tab, tmp_path, colours):
     assert plot.item.geometry() == before
 
 
-def test_the_timing_panels_pictures_are_saved_on_white_too(open_tab, tmp_path):
+def test_the_timing_panels_pictures_are_saved_on_white_too(open_tab, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")  # so that the first bar is the CPU's blue one
     hands = open_tab("matrix", timing=True, colours="dark")
     hands.until(hands.tab.panel.measurements)
     for page, picture in (("Bars", "bars"), ("Sweep", "plot")):

@@ -84,7 +84,9 @@ def ends_in_sums(columns: Sequence[Column]) -> bool:
 
 
 def subtotal_rows(column: Column) -> list[int]:
-    labels = column.labels[:10_000]
+    labels, joined = column.labels, "".join(column.labels)
+    if "otal" not in joined and "OTAL" not in joined:  # quick, even for a million ids
+        return []
     codes = [
         n for n, text in enumerate(labels) if "total" in text.lower() and _TOTAL.fullmatch(text)
     ]

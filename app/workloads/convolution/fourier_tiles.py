@@ -63,6 +63,7 @@ class FourierTiles(CpuJob):
     """Rows that hold a NaN or a no-data value are done again by OpenCV, which contains the harm."""
 
     def __init__(self, problem: Problem) -> None:
+        from app.core.vectors import aligned
         from app.workloads.convolution import compiled, fourier_loops
 
         super().__init__(problem)
@@ -77,7 +78,7 @@ class FourierTiles(CpuJob):
             cores() * max(1, 2**16 // side**2), min(shape.channels, shape.filters)
         )
         self._kernels, self._spectra, self._products = (
-            _aligned_zeros((count, 2, side, side + fourier_loops.LANES))
+            aligned(count, 2, side, side + fourier_loops.LANES)
             for count in (
                 shape.filters * shape.group_channels,
                 self._pairs * shape.channels,
@@ -133,9 +134,3 @@ class FourierTiles(CpuJob):
                     filters.fill(image, filter, range(top, min(top + self._valid[0], end)))
 
         spread(work, len(tasks))
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> Array:
-    """A vector that straddles two cache lines costs twice as much."""
-    space = np.zeros(math.prod(shape) + 16, np.float32)
-    return space[-space.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.core.data import Column, Table
+from app.core.data import SECONDS_A_DAY, Column, Table
 from app.core.errors import UserError
 from app.core.host import require_memory
 from app.core.packing import Array
@@ -59,6 +59,15 @@ class Input:
         assert self.column
         cells = self.column.values[rows]
         return self.scaling.applied(cells) if self.label is None else cells == self.label
+
+    def drawn(self, x: Array) -> tuple[str, Array]:
+        """An axis's title, and the places along it of these standardised values."""
+        places = self.scaling.drawable(x)
+        if not self.column or self.column.kind != "date":
+            return self.name, places
+        day = np.nanmin(self.column.values) // SECONDS_A_DAY
+        title = f"{self.name}, in days since {np.datetime64(int(day), 'D')}"
+        return title, places / SECONDS_A_DAY - day
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Focus:
 class Function:
     """What a network with one or two inputs has learned, in the data's own units."""
 
+    titles: tuple[str, ...]  # of the inputs' axes
     points: Array  # (rows, 2): input and target, or both inputs
     bounds: Array  # (inputs, 2)
     curve: Array | None = None  # (points, 2), for one input
@@ -115,12 +116,14 @@ def learned_function(problem: Problem, weights: Array, sample: Rows) -> Function
     learned = drawable(network.forward(problem.task, weights, grid)[1])
 
     def raw(x: Array) -> list[Array]:
-        return [each.scaling.drawable(x[:, index]) for index, each in enumerate(problem.inputs)]
+        return [each.drawn(x[:, index])[1] for index, each in enumerate(problem.inputs)]
 
+    titles = tuple(each.drawn(np.empty(0))[0] for each in problem.inputs)
     bounds, y = np.array(raw(np.transpose(spans))), drawable(sample.y)
     if count == 1:
         points, curve = np.c_[raw(sample.x)[0], y], np.c_[raw(grid)[0], learned]
-        return Function(points, bounds, curve=curve)
+        return Function(titles, points, bounds, curve=curve)
     truth = shade(y[None], "sequential", most=(1, len(y)))
     surface = shade(learned.reshape(side, side), "sequential", limits=(truth.low, truth.high))
-    return Function(np.column_stack(raw(sample.x)), bounds, surface=surface, levels=truth.levels[0])
+    points = np.column_stack(raw(sample.x))
+    return Function(titles, points, bounds, surface=surface, levels=truth.levels[0])

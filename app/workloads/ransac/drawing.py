@@ -127,7 +127,9 @@ class Drawing:
         if self._points.table is None:
             return ""
         low, high = self.home[1]
-        return formula.readable(self.problem, self._least_squares, (high - low) / 2000)
+        equation = formula.readable(self.problem, self._least_squares, (high - low) / 2000)
+        basis = "all" if len(self._points.x) <= MOST_FOR_CONTRAST else "a sample"
+        return f"{equation} (least squares on {basis})"
 
     def _residuals(self, fit: Fit, tolerance: float) -> Residuals:
         some = some_of(len(fit.misfits), MOST_IN_HISTOGRAM)

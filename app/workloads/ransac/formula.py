@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from app.core.data import SECONDS_A_DAY
 from app.core.numerals import superscript, typeset
 from app.core.packing import Array
-from app.workloads.ransac.points import SECONDS_A_DAY
 from app.workloads.ransac.polynomial import evaluate, powers
 from app.workloads.ransac.problem import Problem
 

@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from app.core.data import Column, Table
+from app.core.data import SECONDS_A_DAY, Column, Table
 from app.core.errors import UserError
 from app.core.host import require_memory
 from app.core.packing import Array
 from app.workloads.ransac.settings import Example, Method
 
 TRUE_CURVE = np.array([5.0, 0.0, 20.0])
-SECONDS_A_DAY = 86_400
 LABELS = ("", "no", "nr", "number", "obs", "observation", "case", "subject", "specimen")
 BYTES_A_POINT = 96  # the points, their scaled and sorted copies, and the results
 

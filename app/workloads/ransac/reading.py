@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial import polynomial
 
+from app.core.data import SECONDS_A_DAY
 from app.core.errors import UserError
 from app.workloads.ransac.fit import Fit
-from app.workloads.ransac.points import SECONDS_A_DAY
 
 
 @dataclass(frozen=True)
