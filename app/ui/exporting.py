@@ -48,6 +48,7 @@ def save_result(tab: Tab, export: Export, say: Say) -> None:
         def from_finished(run: Run[Any]) -> str | None:
             return next(each for each in run.exports() if each.label == export.label).write(path)
 
+        say(f"Saving {path}…")
         tab.player.after_run(from_finished, lambda note: say(f"Saved {note or path}"))
 
     _ask(tab, f"Save {export.label}", "result", export.suffixes, write)

@@ -28,7 +28,7 @@ class Player(QObject):
     answered = Signal(object, object)  # a query and its answer
     failed = Signal(str)
     playing_changed = Signal(bool)
-    waiting = Signal(bool)  # a request is taking long
+    waiting = Signal(str)  # what is taking long, or "" once it is over
     _returned = Signal(object, object)
     _warmed = Signal()
 
@@ -49,10 +49,11 @@ class Player(QObject):
         self._tasks: deque[tuple[Callable[[], Any], Callable[[Any], None]]] = deque()
         self._stale = self._busy = self._active = self._held = self._closed = False
         self._asked_at = self._played_at = 0.0
+        self._doing = ""
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._ask)
         self._slow = QTimer(self, singleShot=True, interval=SLOW_MILLISECONDS)
-        self._slow.timeout.connect(lambda: self.waiting.emit(True))
+        self._slow.timeout.connect(lambda: self.waiting.emit(self._doing))
         self._returned.connect(self._receive, Qt.ConnectionType.QueuedConnection)
         self._warmed.connect(self._take_over, Qt.ConnectionType.QueuedConnection)
 
@@ -94,7 +95,7 @@ class Player(QObject):
         self._wake()
 
     def after_run(self, task: Callable[[Run[Any]], Any], then: Callable[[Any], None]) -> None:
-        """Finish the run, call `task` on the worker thread, and `then` here with its result."""
+        """To save: finish the run, call `task` on its thread, and `then` here with the result."""
         self._tasks.append((partial(self._stage.with_run, task), then))
         self.seek(math.inf)
 
@@ -147,7 +148,7 @@ class Player(QObject):
         elif self._wanted or (moving and now - self._asked_at >= FRAME_SECONDS):
             self._submit(partial(self._stage.serve, self._request(now, moving)), self._show)
         elif self._tasks:
-            self._submit(*self._tasks.popleft())
+            self._submit(*self._tasks.popleft(), "saving…")
         elif moving:
             self._timer.start(math.ceil(1000 * (self._asked_at + FRAME_SECONDS - now)))
 
@@ -164,8 +165,13 @@ class Player(QObject):
         seek, self._seek = self._seek, None
         return Request(self.viewport(), start, actions, seek, share)
 
-    def _submit(self, work: Callable[[], Any], then: Callable[[Any], None]) -> None:
-        self._busy = True
+    def _submit(
+        self,
+        work: Callable[[], Any],
+        then: Callable[[Any], None],
+        doing: str = "preparing and compiling…",
+    ) -> None:
+        self._busy, self._doing = True, doing
         self._slow.start()
         self._worker.submit(lambda: self._returned.emit(then, [guarded(work)]))
 
@@ -173,7 +179,7 @@ class Player(QObject):
         if self._closed:
             return
         if not self._slow.isActive():
-            self.waiting.emit(False)
+            self.waiting.emit("")
         self._slow.stop()
         self._busy = False
         self._timer.start(0)

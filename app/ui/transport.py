@@ -81,7 +81,7 @@ class Transport(QWidget):
         self.count.setFixedWidth(self._count_width if roomy else self.width() // 5)
         for caption in self._captions:
             caption.setVisible(roomy)
-        self._show_waiting(False)
+        self._show_waiting("")
 
     def _button(self, name: str, help: str) -> QToolButton:
         button = QToolButton()
@@ -101,9 +101,9 @@ class Transport(QWidget):
         self.play.setIcon(self._icons["pause" if playing else "play"])
         self.play.setAccessibleName("pause" if playing else "play")
 
-    def _show_waiting(self, waiting: bool) -> None:
-        if waiting:
-            self.count.setText("preparing and compiling…")
+    def _show_waiting(self, doing: str) -> None:
+        if doing:
+            self.count.setText(doing)
         elif self._player.frame:
             self.set_frame(self._player.frame)
 

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 import resources
 from app import workloads
 from app.ui.dialogs import PictureDialog
+from app.ui.stage import Stage
 
 SAMPLES = resources.FOLDER / "samples"
 CRASH = """
@@ -36,11 +38,12 @@ application.exec()
 """
 
 
-def name_file(hands, path):
+def name_file(hands, path, *, wait=True):
     dialog = next(each for each in hands.window.findChildren(QFileDialog) if each.isVisible())
     dialog.fileSelected.emit(str(path))
     dialog.close()
-    hands.until(lambda: hands.error or hands.window.purpose.text() == f"Saved {path}")
+    if wait:
+        hands.until(lambda: hands.error or hands.window.purpose.text() == f"Saved {path}")
 
 
 def save_picture(hands, path):
@@ -125,6 +128,25 @@ def test_a_result_never_replaces_its_input(open_tab, tmp_path):
     assert "is an input" in hands.error
     assert table.read_bytes() == (SAMPLES / "speeds.csv").read_bytes()
     assert "residual" in (tmp_path / "fitted.csv").read_text(encoding="utf-8").splitlines()[0]
+
+
+def test_a_slow_save_says_so_in_place_of_an_earlier_refusal(open_tab, tmp_path, monkeypatch):
+    hands, free, with_run = open_tab("ransac"), threading.Event(), Stage.with_run
+    hands.finish()
+    monkeypatch.setattr(Stage, "with_run", lambda *given: free.wait(120) and with_run(*given))
+    results = hands.window.menus.results
+    try:
+        for name, refused in (("fitted.nope", True), ("fitted.csv", False)):
+            results.aboutToShow.emit()
+            results.actions()[0].trigger()
+            name_file(hands, tmp_path / name, wait=False)
+            assert ("was not saved" in hands.error) == refused
+        hands.until(lambda: hands.tab.transport.count.text() == "saving…")
+    finally:
+        free.set()
+    hands.settle()
+    assert (tmp_path / "fitted.csv").exists()
+    assert " of " in hands.tab.transport.count.text()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it is split as a POSIX shell would")
