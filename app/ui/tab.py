@@ -202,11 +202,12 @@ class Tab(QWidget):
         draft = self.draft
         draft.begin_lesson(lesson)
         self.pages.setCurrentIndex(0)
-        self.form.presets.setFocus()
+        self.transport.play.setFocus()
         self.panel.set_setup(draft.setup)
         if lesson.sweep:
             self.panel.start_sweep(lesson.sweep)
         else:
+            self.panel.schedule.cancel_sweep()  # or the bars that it quotes would wait for it
             self.panel.open_page("Bars")
 
     def _show_lesson(self) -> None:

@@ -106,6 +106,16 @@ def test_a_sweep_marks_its_break_evens_and_a_point_sets_the_slider(recorded, qtb
     assert "100 µs" in page.readout.text()
 
 
+def test_a_sweep_that_lacks_a_lessons_rivals_shows_what_it_has(recorded):
+    page = recorded.open_page("Sweep")
+    usual = page.plot.figure
+    recorded.pin(["naive", "tiles"])
+    assert page.plot.figure == usual and usual.curves
+    assert page.warning.isHidden()
+    recorded.pin(["tuned", "tiles"])
+    assert page.plot.figure.y_label == "compute alone"
+
+
 def test_names_are_drawn_where_the_plot_has_their_points(recorded):
     plot = recorded.open_page("Sweep").plot
     plot.grab()
@@ -133,7 +143,8 @@ def test_a_sweep_grows_gives_way_to_playback_and_can_be_cancelled(measured):
     measured.set_playing(False)
     as_soon_as(measured, lambda: len(points()) == 3, page.button.click)
     assert points()[0].results[0] == first.results[0]
-    assert page.warning.isHidden()
+    whole = len(measured.notes.swept.sweep.values)
+    assert page.warning.text() == f"This sweep was stopped after 3 of {whole} values."
 
     settle(measured)
     assert len(points()) == 3

@@ -58,8 +58,14 @@ class Notebook:
 
     @property
     def rivals(self) -> tuple[str, ...]:
-        """A lesson that quotes several implementations sweeps those, not the best of each side."""
-        return tuple(self.pinned) if len(self.pinned) > 1 else ()
+        """A lesson that quotes several implementations sweeps those, if they can run here."""
+        cpu_only = not self.has_gpu if self.latest else self.no_gpu
+        names = [
+            name
+            for name in self.pinned
+            if not cpu_only or self.workload.implementation(name).device == "cpu"
+        ]
+        return tuple(names) if len(names) > 1 else ()
 
     @property
     def sweep_applies(self) -> bool:

@@ -26,7 +26,7 @@ from app.ui.timing.bars_page import BarsPage
 from app.ui.timing.footer import OWN, Footer
 from app.ui.timing.lab import Lab
 from app.ui.timing.notebook import Notebook
-from app.ui.timing.page import Page
+from app.ui.timing.page import ALL_THE_ROOM, Page
 from app.ui.timing.schedule import Schedule
 
 PAGES = {
@@ -74,6 +74,7 @@ class TimingPanel(QFrame):
         self._stack.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._stack.setMinimumHeight(3 * self.fontMetrics().height() + 8)
         self._roomy, self._page_height = False, 0
+        self._asked = 0  # the height that was wanted when room was last shared out
         self._ink = ""
 
         header, column = QHBoxLayout(), QVBoxLayout(self)
@@ -157,7 +158,7 @@ class TimingPanel(QFrame):
         """What the open page can use. `room_wanted` comes when that changes."""
         beside_tabs = self.width() - self.tabs.sizeHint().width() - 30
         header = max(self.tabs.sizeHint().height(), self.verdict.heightForWidth(beside_tabs))
-        return header + self._page_height + self.footer.sizeHint().height() + 26
+        return min(header + self._page_height + self.footer.sizeHint().height() + 26, ALL_THE_ROOM)
 
     def open_page(self, name: str) -> Any:
         """Show one of `PAGES`, and return it."""
@@ -209,7 +210,7 @@ class TimingPanel(QFrame):
         self.schedule.want(page.needs)
         roomy = not isinstance(page, BarsPage) or page.unfolded
         if roomy != self._roomy:
-            self._roomy = roomy
+            self._roomy, self._asked = roomy, self.height_wanted()
             self.room_wanted.emit(roomy)
 
     def _order_focus(self) -> None:
@@ -233,12 +234,14 @@ class TimingPanel(QFrame):
         self._ask_for_room(page)
 
     def _ask_for_room(self, page: Page) -> None:
-        before, self._page_height = self._page_height, page.height_wanted()
-        room = self._stack.height()
-        outgrown = self._page_height > max(before, room)
-        shrunk = self._page_height < before and room < before + 16  # unless the user gave it more
+        self._page_height = page.height_wanted()
+        before, wanted, room = self._asked, self.height_wanted(), self.height()
         dragging = self.notes.report is None and self.notes.old and self.notes.old.results
-        if (outgrown or shrunk) and not dragging:
+        if dragging and wanted < before:
+            return
+        self._asked = wanted
+        shrunk = wanted < before and room < before + 16  # unless the user gave it more
+        if shrunk or wanted > max(before, room):
             self.room_wanted.emit(self._roomy)
 
     def _show_verdict(self) -> None:

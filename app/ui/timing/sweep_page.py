@@ -23,6 +23,10 @@ LINGER_MS = 400  # someone who only passes through this page starts no sweep
 HINT = "Click a point to set the slider, or use the arrow keys and Enter."
 
 
+def _timed_in(sweep: Sweep) -> set[str]:
+    return {each.using for point in sweep.points for each in point.results if each.total_s}
+
+
 def _computing_of(sweep: Sweep, names: Collection[str]) -> Sweep:
     """Only these implementations, without the transfers that would hide how they differ."""
     points = tuple(
@@ -98,13 +102,12 @@ class SweepPage(Page):
         self.button.setText("Cancel" if ordered else "Sweep here" if recording else "Sweep")
         self.button.setEnabled(bool(names))
 
-        outdated = sweep is not None and not recording and not notes.sweep_applies
-        warning = "This sweep is of earlier settings." if outdated else self.schedule.sweep_error
-        self.warning.setText(warning)
-        self.warning.setVisible(bool(warning))
-        if report and sweep:
-            if notes.rivals and not self._shows_every:
-                sweep = _computing_of(sweep, notes.rivals)
+        self.warning.setText(self._warning())
+        self.warning.setVisible(bool(self.warning.text()))
+        timed = _timed_in(sweep) if sweep else set()
+        if report and sweep and (timed or ordered):
+            if len(rivals := timed.intersection(notes.pinned)) > 1 and not self._shows_every:
+                sweep = _computing_of(sweep, rivals)
                 figure = replace(sweep_figure(report, sweep, every=True), y_label="compute alone")
             else:
                 figure = sweep_figure(report, sweep, every=self._shows_every)
@@ -113,7 +116,8 @@ class SweepPage(Page):
             self.plot.rule(now if isinstance(now, int | float) else None)
             self.findings.setText("\n".join(filter(None, break_even_sentences(sweep))))
         else:
-            self.plot.show_note(self.absence() if ordered else "Pick a setting to sweep.")
+            note = "This sweep timed nothing." if sweep else "Pick a setting to sweep."
+            self.plot.show_note(self.absence() if ordered else note)
             self.findings.clear()
         self.findings.setVisible(bool(self.findings.text()))
         self._point_at(self._pointed)
@@ -139,6 +143,15 @@ class SweepPage(Page):
     @property
     def _shows_every(self) -> bool:
         return self.every.isChecked() or not self.notes.workload.race
+
+    def _warning(self) -> str:
+        sweep, own = self._sweep, not self._recording
+        if sweep and own and not self.notes.sweep_applies:
+            return "This sweep is of earlier settings."
+        if self.schedule.sweep_error or not sweep or (own and self.schedule.sweep):
+            return self.schedule.sweep_error
+        done, whole = len(sweep.points), len(sweep.values)
+        return f"This sweep was stopped after {done} of {whole} values." if done < whole else ""
 
     def _start_unasked(self) -> None:
         if self.isVisible() and not (self._sweep or self.schedule.sweep):
