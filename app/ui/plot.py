@@ -1,5 +1,6 @@
 """The titled, labelled plot that every picture in the window is."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ from app.ui.plot_items import Band, Curve, Dots
 from app.ui.plot_parts import Header, Key, Mark
 
 Span = tuple[float, float]
+LEAST_LINES = 1.5  # of type: the height that the data keep
 ARROWS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -38,6 +40,19 @@ class Board(pg.GraphicsWidget):
         self.layout.addItem(x_axis, 3, 1)
         self.layout.setRowStretchFactor(2, 1)
         self.layout.setColumnStretchFactor(1, 1)
+        self._header, self._x_axis, self._height = header, x_axis, math.inf
+        header.geometryChanged.connect(self._share_out)
+
+    def setGeometry(self, area: QRectF) -> None:
+        self._height = area.height()
+        self._share_out()
+        super().setGeometry(area)
+
+    def _share_out(self) -> None:
+        """To leave the data some height, the x title gives way, then the legend, then the ticks."""
+        spare = self._height - 9 - LEAST_LINES * self._x_axis.line
+        self._header.limit_height(spare - self._x_axis.tick_room * self._x_axis.isVisible())
+        self._x_axis.limit_height(spare - self._header.minimumHeight())
 
 
 class Plot(pg.GraphicsView):

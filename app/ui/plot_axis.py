@@ -34,10 +34,10 @@ class Axis(pg.GraphicsWidget):
         self._given: Sequence[Tick] = ()
         self._font = theme.font(SMALL)
         self._metrics = QFontMetricsF(self._font)
-        self._line = self._metrics.height()
+        self.line = self._metrics.height()
         self._inks = QColor(theme.current().border), QColor(theme.current().muted)
         self._drawing: Drawing | None = None
-        self._text_width = 20.0
+        self._text_width, self._most = 20.0, math.inf
         self.set_title("")
         (box.sigYRangeChanged if upright else box.sigXRangeChanged).connect(self._refresh)
         self.geometryChanged.connect(self._refresh)
@@ -63,13 +63,32 @@ class Axis(pg.GraphicsWidget):
         self._drawing = None
         self.update()
 
+    def limit_height(self, most: float) -> None:
+        """Of a level axis. It leaves out what does not fit."""
+        if most != self._most:
+            self._most = most
+            self._take_room()
+
+    @property
+    def tick_room(self) -> float:
+        return self._text_width + 6 if self._upright else self.line + 5
+
+    @property
+    def shows_ticks(self) -> bool:
+        return self.tick_room <= self._most
+
+    @property
+    def shows_title(self) -> bool:
+        tall_enough = not self._upright or self.size().height() >= 3 * self.line
+        return bool(self.title) and tall_enough and self.tick_room + self.line <= self._most
+
     def _take_room(self) -> None:
-        ticks = self._text_width + 6 if self._upright else self._line + 5
-        room = ticks + self._line * bool(self.title)
+        titled = bool(self.title) if self._upright else self.shows_title
+        room = self.tick_room * self.shows_ticks + self.line * titled
         (self.setFixedWidth if self._upright else self.setFixedHeight)(room * self.isVisible())
 
     def boundingRect(self) -> QRectF:
-        return QRectF(self.rect().adjusted(-10, -self._line, 10, self._line))
+        return QRectF(self.rect().adjusted(-10, -self.line, 10, self.line))
 
     @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
@@ -78,10 +97,12 @@ class Axis(pg.GraphicsWidget):
         painter.drawLines(lines)
         painter.setPen(self._inks[1])
         painter.setFont(self._font)
-        for place, text in texts:
+        for place, text in texts if self.shows_ticks else ():
             painter.drawText(place, text)
+        if not self.shows_title:
+            return
         width, height = self.size().toTuple()
-        room = (height if self._upright else width) + self._line
+        room = (height if self._upright else width) + self.line
         title, font = fitted(self.title, self._font, max(room, 40))
         painter.setFont(font)
         half = QFontMetricsF(font).horizontalAdvance(title) / 2
@@ -111,14 +132,14 @@ class Axis(pg.GraphicsWidget):
         return [QLineF(width * share, 0, width * share, 3) for share, _ in ticks], texts
 
     def _down(self, ticks: list[Tick], width: float, height: float) -> Drawing:
-        if any(height * (b[0] - a[0]) < 0.8 * self._line for a, b in pairwise(ticks)):
+        if any(height * (b[0] - a[0]) < 0.8 * self.line for a, b in pairwise(ticks)):
             return self._down(ticks[::2], width, height)
         lines, texts, widest = [], [], 0.0
         for share, text in ticks:
             y = height * (share if self._box.yInverted() else 1 - share)
             widest = max(widest, length := self._metrics.horizontalAdvance(text))
             lines.append(QLineF(width - 4, y, width - 1, y))
-            texts.append((QPointF(width - 7 - length, y + self._line * 0.3), text))
+            texts.append((QPointF(width - 7 - length, y + self.line * 0.3), text))
         if not self._text_width - 16 < widest + 3 <= self._text_width:
             self._text_width = widest + 5  # steady, as each change lays the plot out again
             self._take_room()
@@ -143,10 +164,10 @@ class Axis(pg.GraphicsWidget):
             lines = 2.0
         else:
             lines = 0.6 * len(f"{high:,.0f}") + 1.2 if self.whole else 3 if self._log else 4.5
-        least = max(min(lines * self._line * pixel, (high - low) / 2.5), (high - low) / MOST_TICKS)
+        least = max(min(lines * self.line * pixel, (high - low) / 2.5), (high - low) / MOST_TICKS)
         if self._log:
             return self._log_ticks(low, high, least)
-        if least <= 0 or (self._names and self._upright and self._line * pixel < 1):
+        if least <= 0 or (self._names and self._upright and self.line * pixel < 1):
             least = 1  # there is one cell, or room for every name
         values = _round_values(low, high, least, whole=self.whole)
         if self._names:

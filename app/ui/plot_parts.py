@@ -1,5 +1,6 @@
 """What stands round a plot's data: its header and its colour bar."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -50,35 +51,53 @@ class Header(pg.GraphicsWidget):
         self.keys: tuple[Key, ...] = ()
         self._bold, self._small = theme.font(bold=True), theme.font(SMALL)
         self._line = QFontMetricsF(self._bold).height() + 2
-        self._places: list[QPointF] = []
+        self.wraps = False  # a title's bracketed end may move to a line of its own
+        self._texts = "", ""  # of the title's two lines
+        self._places: list[QPointF] = []  # of the keys, if there is room for them
+        self._most = math.inf
         self.setMinimumWidth(0)
         self.geometryChanged.connect(self.arrange)
 
+    def limit_height(self, most: float) -> None:
+        """The legend is left out where it would need more."""
+        if most != self._most:
+            self._most = most
+            self.arrange()
+
     def arrange(self) -> None:
         room, metrics = self.size().width(), QFontMetricsF(self._small)
+        length = QFontMetricsF(self._bold).horizontalAdvance(self.title)
+        head, bracket, rest = self.title.partition(" (")
+        wrapped = self.wraps and bool(bracket) and length > room
+        self._texts = (head, rest.removesuffix(")")) if wrapped else (self.title, "")
+        last = self._line * wrapped  # the top of the title's last line
         widths = [metrics.horizontalAdvance(key.name) + key.indent + 12 for key in self.keys]
         x, y = room - sum(widths) + 8, 0.0
-        if x < QFontMetricsF(self._bold).horizontalAdvance(self.title) + 16:
-            x, y = 0.0, self._line
+        if x < length + 16:
+            x, y = 0.0, last + self._line
         self._places = []
         for width in widths:
             if x and x + width - 10 > room:
                 x, y = 0.0, y + self._line
             self._places.append(QPointF(x, y))
             x += width
-        self.setFixedHeight((y if widths else 0) + self._line + 5)
+        if y and y + self._line + 5 > self._most:
+            self._places = []
+        self.setFixedHeight((y if self._places else last) + self._line + 5)
         self.update()
 
     @contained
     def paint(self, painter: QPainter, *_: Any) -> None:
         room, colours = self.size().width(), theme.current()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        title, font = fitted(self.title, self._bold, room)
-        painter.setFont(font)
-        painter.setPen(QColor(colours.text))
-        painter.drawText(QRectF(0, 0, room + 4, self._line), _MIDDLE_LEFT, title)
+        looks = (0, self._bold, colours.text), (self._line, self._small, colours.muted)
+        for whole, (top, usual, ink) in zip(self._texts, looks, strict=True):
+            text, font = fitted(whole, usual, room)
+            painter.setFont(font)
+            painter.setPen(QColor(ink))
+            painter.drawText(QRectF(0, top, room + 4, self._line), _MIDDLE_LEFT, text)
         painter.setFont(self._small)
-        for key, place in zip(self.keys, self._places, strict=True):
+        for key, place in zip(self.keys, self._places, strict=False):
             if key.colour:
                 _draw_mark(painter, key, place + QPointF(7, self._line / 2))
             painter.setPen(QColor(colours.muted))

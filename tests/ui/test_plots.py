@@ -12,6 +12,7 @@ from app.ui.heatmap import Heatmap
 from app.ui.heatmap_overlay import spelled
 from app.ui.pictures import image_of
 from app.ui.plot import Plot
+from app.ui.timing.figure_plot import FigurePlot
 
 
 @pytest.fixture
@@ -113,3 +114,22 @@ def test_log_colours_give_each_power_of_ten_an_equal_step():
     assert made.levels[:, -1].tolist() == [BLANK - 1, 0]
     assert made.share(1e3) * (BLANK - 1) == pytest.approx(made.levels[0, 11], abs=1)
     assert not shade(np.random.default_rng(0).normal(size=(300, 300)), knee=None).knee
+
+
+def test_a_short_plot_gives_up_its_words_before_its_data(shown):
+    plot = Plot("A title that fills its line", "x", "y")
+    plot.line("a name in the legend", "#ff0000")
+    line, seen = plot.x_axis.line, []
+    for height in (200, *range(130, 69, -4), 200):
+        shown(plot, (220, height))
+        assert plot.box.height() >= 1.5 * line - 1
+        assert plot.item.geometry().height() <= height
+        seen.append((plot.x_axis.shows_title, plot.header.height() > 2.2 * line))
+    assert seen[0] == seen[-1] == (True, True) and seen[-2] == (False, False)
+    assert (False, True) in seen
+
+
+def test_a_long_title_of_a_figure_takes_a_second_line(shown):
+    plot = FigurePlot("Error against time (recorded: a card with a long name, 16 CPU cores)")
+    narrow = shown(plot, (280, 200)).header.height()
+    assert narrow > shown(plot, (900, 200)).header.height() + plot.x_axis.line

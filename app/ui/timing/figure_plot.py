@@ -104,6 +104,7 @@ class Marks(pg.GraphicsObject):
 class FigurePlot(Plot):
     def __init__(self, title: str) -> None:
         super().__init__(title, log_x=True, log_y=True)
+        self.header.wraps = True
         self.figure: Figure | None = None
         self.marks = Marks(self.box)
         self._curves: list[Any] = []
