@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QLabel
 from app import workloads
 from app.timing import store
 from app.ui import pictures, theme
+from app.ui.timing import bar_drawing
 from tests.panel.support import MARKUP, activate, as_soon_as, made_up, rows, settle, until
 
 
@@ -57,6 +58,24 @@ def test_bars_are_logarithmic_and_the_strip_is_linear(recorded):
     # The axis starts at 100 µs: 1 ms is one decade long, and 10 ms is two.
     assert run_of(colours.cpu) / run_of(colours.gpu) == pytest.approx(2, rel=0.05)
     assert run_of(colours.orange) / run_of(colours.purple) == pytest.approx(4, rel=0.15)
+
+
+def test_tall_recorded_bars_are_hatched_from_end_to_end(recorded):
+    bars = recorded.open_page("Bars").bars
+    bars.export_size = lambda wanted: wanted
+    image, ink = pictures.image_of(bars, QSize(1000, 700), 96), QColor(theme.current().cpu).rgb()
+    pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1) == ink
+    tall = pixels[:, pixels.sum(axis=0) > 20]
+    assert tall.shape[1] > 100
+    assert not np.lib.stride_tricks.sliding_window_view(tall, 12, axis=0).all(axis=2).any()
+
+
+def test_bars_on_their_own_keep_the_compute_times_and_the_recorded_verdict(recorded, monkeypatch):
+    bars, written = recorded.open_page("Bars").bars, []
+    monkeypatch.setattr(bar_drawing, "write", lambda _, area, text, *look: written.append(text))
+    pictures.image_of(bars, QSize(1, 1), 96)
+    assert "250 µs" in written
+    assert any(text.startswith("The GPU is 10× faster there") for text in written)
 
 
 def test_a_recording_shows_only_at_its_own_settings(recorded):

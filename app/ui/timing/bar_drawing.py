@@ -55,6 +55,7 @@ class BarDrawing(pg.GraphicsWidget):
         self.groups: Sequence[Group] = ()
         self.detailed = False  # a bar's note gets a line under it
         self.split = True  # the totals have parts
+        self.alone = False  # with no panel round it, to give a recording's verdict
         self.picked: int | None = None
         self._fonts = theme.font(), theme.font(bold=True), theme.font(0.88)
         self._line = QFontMetricsF(self._fonts[0]).height()
@@ -76,12 +77,17 @@ class BarDrawing(pg.GraphicsWidget):
         wanted = row.timed and row.note and (every_note or row.timed.reduced)
         return self._line * 0.9 if self.detailed and wanted else 0
 
-    def _caption_height(self) -> float:
-        """A machine's name stands beside its few folded rows, and above its unfolded ones."""
-        return self._line + 2 if self.detailed and len(self.groups) > 1 else 0
+    @property
+    def _captions_above(self) -> bool:
+        """A machine's name stands beside its rows only while they are folded in the panel."""
+        return (self.detailed or self.alone) and len(self.groups) > 1
+
+    def _caption_height(self, group: Group) -> float:
+        lines = 2 if self.alone and group.verdict else 1
+        return lines * self._line + 2 if self._captions_above else 0
 
     def _fixed_height(self, every_note: bool) -> float:
-        between = (self._caption_height() + 5) * len(self.groups)
+        between = sum(self._caption_height(group) + 5 for group in self.groups)
         notes = sum(self._note_height(row, every_note) for row in self.rows)
         return self._line - 2 + between + notes
 
@@ -92,7 +98,7 @@ class BarDrawing(pg.GraphicsWidget):
         pitch = max(self._line + 1, min(spare, most))
         areas, top = [], self._line + 2
         for group in self.groups:
-            top += self._caption_height()
+            top += self._caption_height(group)
             for row in group.rows:
                 areas.append(
                     QRectF(0, top, self.width(), pitch + self._note_height(row, every_note))
@@ -105,7 +111,7 @@ class BarDrawing(pg.GraphicsWidget):
         _, bold, small = (QFontMetricsF(font).horizontalAdvance for font in self._fonts)
         width, em = self.width() - 4, self._line
         captions = [max(small(each.title), small(each.machine)) for each in self.groups]
-        beside = len(captions) > 1 and not self.detailed
+        beside = len(captions) > 1 and not self._captions_above
         device = 4 + (min(max(captions) + em, width * 0.22) if beside else 0)
         name = device + small("GPU") + em * 0.7
         names = max((bold(row.using) for row in self.rows), default=0)
@@ -137,7 +143,7 @@ class BarDrawing(pg.GraphicsWidget):
             its_areas = [next(places) for _ in group.rows]
             if len(self.groups) > 1:
                 self._paint_caption(
-                    painter, columns, group, its_areas[0].top() - self._caption_height()
+                    painter, columns, group, its_areas[0].top() - self._caption_height(group)
                 )
             for index, (row, area) in enumerate(zip(group.rows, its_areas, strict=True)):
                 area = area.adjusted(0, 0, 0, -self._note_height(row, self._has_room()))
@@ -200,11 +206,12 @@ class BarDrawing(pg.GraphicsWidget):
             painter.setPen(QColor(colours.border))
             painter.drawLine(QPointF(0, round(top) - 2.5), QPointF(self.width(), round(top) - 2.5))
         bold = theme.font(0.88, bold=True)
-        area = QRectF(
-            4, top + 2, self.width() if self.detailed else columns.device - 12, self._line
-        )
+        width = self.width() if self._captions_above else columns.device - 12
+        area = QRectF(4, top + 2, width, self._line)
         write(painter, area, group.title, bold, colours.text, LEFT)
-        if self.detailed:
+        if self.alone:
+            write(painter, area.translated(0, self._line), group.verdict, small, colours.text, LEFT)
+        if self._captions_above:
             area.setLeft(QFontMetricsF(bold).horizontalAdvance(group.title) + self._line)
         else:
             area.translate(0, self._line - 1)
@@ -259,8 +266,9 @@ class BarDrawing(pg.GraphicsWidget):
         painter.drawRoundedRect(bar, 2, 2)
         if recorded:
             painter.setPen(theme.faded(colours.surface, 0.45))
-            for at in range(int(bar.left()), int(bar.right() - thickness), 6):
-                painter.drawLine(QPointF(at, bar.bottom()), QPointF(at + thickness, bar.top()))
+            for at in range(-int(thickness), int(bar.width()), 6):  # each cut at the bar's ends
+                ends = max(at, 0), min(at + thickness, bar.width())
+                painter.drawLine(*(bar.bottomLeft() + QPointF(x, at - x) for x in ends))
         low, high = map(x_of, result.total_quartiles_s or (None, None))
         if high - low > 5:
             painter.fillRect(QRectF(low, middle - 0.5, high - low, 1), QColor(colours.text))

@@ -31,12 +31,16 @@ class Bars(Plot):
         self.item.geometryChanged.connect(self._place_drawing)
 
     def export_size(self, wanted: QSize) -> QSize:
+        self.drawing.alone = True  # as in a file
         height = self.drawing.height_at(1.3) + 2 * self.fontMetrics().height() + MARGIN
+        self.drawing.alone = self.alone
         return QSize(max(wanted.width(), NARROWEST * self.fontMetrics().height()), int(height))
 
     def set_alone(self, alone: bool) -> None:
         super().set_alone(alone)
         self.header.setVisible(alone)  # the verdict
+        self.drawing.alone = alone
+        self.setMinimumHeight(self.drawing.height_at(1, every_note=False))
 
     def twin(self) -> "Bars":
         """The same picture, in the colours that are current."""

@@ -11,7 +11,7 @@ from app.ui.fields import flat_button
 from app.ui.labels import Line, tip
 from app.ui.timing.bars_page import BarsPage
 from app.ui.timing.page import Page, offer, picker
-from app.ui.timing.rows import Row
+from app.ui.timing.rows import Row, recorded_verdict
 from app.ui.timing.schedule import Schedule
 
 OWN = "own"  # among the sources, the measuring machine
@@ -93,7 +93,7 @@ class Footer(QWidget):
             doing = schedule.progress.doing or "Measuring"
             return f"{doing.rstrip('.…')}…{' Playback waits.' if schedule.held else ''}"
         if recordings:
-            return f"Recorded: {recordings[0].verdict.replace(' here', ' there')}"
+            return f"Recorded: {recorded_verdict(recordings[0])}"
         if schedule.active and schedule.playing and "rest" not in self._notes.finished:
             return f"{machine}{'. ' if machine else ''}Timing goes on once playback ends or pauses."
         return machine

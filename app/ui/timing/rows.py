@@ -44,6 +44,11 @@ class Group:
     machine: str
     rows: tuple[Row, ...]
     recorded: bool = False
+    verdict: str = ""  # of a recording
+
+
+def recorded_verdict(report: Report) -> str:
+    return report.verdict.replace(" here", " there")
 
 
 def groups(notes: Notebook, *, unfolded: bool) -> list[Group]:
@@ -55,7 +60,8 @@ def groups(notes: Notebook, *, unfolded: bool) -> list[Group]:
     found = [Group(title, machine, rows)]
     for report in notes.beside():
         rows = _rows(notes, report, None, unfolded, expected=False)
-        found.append(Group(f"Recorded {report.date[:10]}", report.machine.title, rows, True))
+        title, verdict = f"Recorded {report.date[:10]}", recorded_verdict(report)
+        found.append(Group(title, report.machine.title, rows, True, verdict))
     return found
 
 
