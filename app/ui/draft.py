@@ -35,6 +35,7 @@ class Draft(QObject):
         self.error = ""
         self.lesson: Lesson | None = None
         self.notice = ""  # what the lesson says, with its figures
+        self.unfolded = False  # the settings under More show
         self._past: deque[Setup] = deque(maxlen=UNDO_DEPTH)
         self._future: list[Setup] = []
         self._gesture = ""  # what is being changed

@@ -43,6 +43,8 @@ class Form(QWidget):
         tip(self.open, "Use your own file. You can also drop it on the window.")
         self.open.clicked.connect(lambda: self.open_requested.emit(workload.slots[0].name))
         self.more = flat_button("", "Show or fold the other settings.", checkable=True)
+        self.more.setChecked(draft.unfolded)
+        self.more.toggled.connect(lambda unfolded: setattr(draft, "unfolded", unfolded))
         self.more.toggled.connect(self.refresh)
 
         column, top = QVBoxLayout(self), QHBoxLayout()

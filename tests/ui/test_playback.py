@@ -221,3 +221,10 @@ def test_a_tensors_axes_count_its_samples_and_channels(open_tab):
     plot = next(plot for plot in hands.tab.pictures() if plot.title.startswith("Host"))
     assert plot.x_axis.ticks() == [(2, "0"), (7, "1"), (12, "2")]  # three channels, five wide
     assert [text for _, text in plot.y_axis.ticks()] == ["0", "1"]
+
+
+def test_the_settings_under_more_stay_open_in_other_colours(open_tab):
+    hands = open_tab("ransac")
+    hands.tab.form.more.click()
+    hands.menu("Dark colours")
+    assert not hands.tab.form.fields["seed"].isHidden()
