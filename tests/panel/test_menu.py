@@ -55,7 +55,7 @@ def test_an_opened_report_sets_the_sliders_and_lies_beside_the_bars(hands, monke
     answer(monkeypatch, "getOpenFileName", tmp_path / "a.json")
     choose(hands.window, "Open report…")
     drawing = hands.tab.panel.open_page("Bars").bars.drawing
-    until(lambda: len(drawing.groups) == 2)
+    until(lambda: any(group.machine.startswith("Test card") for group in drawing.groups))
     assert hands.field("width").box.text() == "11"
     assert drawing.groups[1].title == "Recorded 2025-03-01"
     assert drawing.groups[1].machine == "Test card, 8 CPU cores"
