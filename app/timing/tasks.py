@@ -8,9 +8,9 @@ from typing import Any
 from app import workloads
 from app.core.errors import UserError
 from app.core.measurement import Measurement
-from app.core.settings import spell
 from app.core.setup import SET, Setup
 from app.timing import kernels, pitfalls, roofline, sweep, verdict
+from app.timing.figures import value_text
 from app.timing.findings import KernelCheck, Machine, SweepPoint
 from app.timing.link import Dropped, Lost
 from app.timing.report import Report, jsonable
@@ -151,7 +151,7 @@ class Task:
                 if point.skipped or (best_only and point.results and not self._using):
                     self._done += 1
                     continue
-                yield f"Measuring at {found.setting.replace('_', ' ')} {spell(value)}"
+                yield f"Measuring at {found.setting.replace('_', ' ')} {value_text(value)}"
                 points[value] = self._filled(point, found.setting, best_only)
                 begun = [each for each in points.values() if each.results or each.skipped]
                 found = sweep.extended(found, begun, self._report)
