@@ -8,6 +8,7 @@ from typing import Any
 from app import workloads
 from app.core.errors import UserError
 from app.core.measurement import Measurement
+from app.core.settings import spell
 from app.core.setup import SET, Setup
 from app.timing import kernels, pitfalls, roofline, sweep, verdict
 from app.timing.figures import value_text
