@@ -1,11 +1,13 @@
 """The tabs, each built when it is first wanted, without holding up the event loop."""
 
 import importlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtWidgets import QApplication, QStackedWidget
+from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from app import workloads
 from app.timing.kept import Kept
@@ -23,6 +25,11 @@ def _load(name: str) -> None:
     view_type(name)
 
 
+def _delete(tab: Tab) -> None:
+    tab.deleteLater()
+    QApplication.sendPostedEvents(tab, QEvent.Type.DeferredDelete)  # or it is styled anew
+
+
 class TabStack(QStackedWidget):
     """A draft outlives its tab, and may come before it."""
 
@@ -37,9 +44,11 @@ class TabStack(QStackedWidget):
         self.tabs: dict[str, Tab] = {}
         self._lab = lab
         self._building: dict[str, tuple[Tab, Iterator[None]]] = {}
+        self._chores: deque[Callable[[], None]] = deque()  # one a turn, before any building
         self._parked: dict[str, Kept] = {}  # the timing of each draft that has no tab
         self._loader = ThreadPoolExecutor(2, thread_name_prefix="loading")
         self._ordered: tuple[str, Future[None]] | None = None  # and the import of its modules
+        self._closed = False
         self._turn = QTimer(self, singleShot=True, interval=1)
         self._turn.timeout.connect(self._build_on)
         self._loaded.connect(self._build_on, Qt.ConnectionType.QueuedConnection)
@@ -72,7 +81,8 @@ class TabStack(QStackedWidget):
             for module in LATE_MODULES:
                 importlib.import_module(f"app.ui.{module}")
 
-        self._loader.submit(work)
+        if not self._closed:
+            self._loader.submit(work)
 
     def timing_of(self, name: str) -> Kept:
         return self.tabs[name].panel.kept() if name in self.tabs else self._parked.get(name, Kept())
@@ -83,19 +93,19 @@ class TabStack(QStackedWidget):
         else:
             self._parked[name] = kept
 
-    def clear(self) -> None:
-        """Delete the tabs, but keep their runs and their timing."""
+    def clear(self, then: Callable[[], None]) -> None:
+        """Drop the tabs, but keep their runs and their timing. `then` precedes the next build."""
         for name, tab in self.tabs.items():
             self._parked[name] = tab.panel.kept()
             tab.retire()
-        for tab in (*self.tabs.values(), *(tab for tab, _ in self._building.values())):
-            tab.deleteLater()
-            QApplication.sendPostedEvents(tab, QEvent.Type.DeferredDelete)  # or it is styled anew
+        old = [*self.tabs.values(), *(tab for tab, _ in self._building.values())]
+        self._chores += [partial(_delete, tab) for tab in sorted(old, key=QWidget.isVisible)]
+        self._chores.append(then)
         self.tabs.clear()
         self._building.clear()
 
     def shut_down(self) -> None:
-        self._ordered = None
+        self._ordered, self._closed = None, True
         for tab in self.tabs.values():
             tab.rest()
         self._lab.close()
@@ -109,6 +119,9 @@ class TabStack(QStackedWidget):
             self._turn.start()
 
     def _build_part(self, name: str) -> None:
+        if self._chores:
+            self._chores.popleft()()
+            return
         if name not in self._building:
             tab = Tab(self.draft_of(name), self)
             self._building[name] = tab, tab.build(self._lab)

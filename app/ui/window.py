@@ -43,6 +43,7 @@ from gpu import runtime
 
 NAMES = tuple(workloads.TITLES)
 SAY_MILLISECONDS = 6000
+FIRST_PAINT_MILLISECONDS = 200  # imports in the background would slow it
 LEAST_WIDTH = 1040  # of a tab, in pixels, at the normal size of type
 TYPE_SCALES = (0.9, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 
@@ -76,6 +77,7 @@ class Window(QMainWindow):
         self._base_font = QApplication.font()
         self._no_gpu = ""
         self._filling: str | None = None  # the title of the picture that fills the window
+        self._scale = self._fitting_scale()
         self._apply_look()
         self._lay_out()
         self.documents = Documents(self)
@@ -90,7 +92,9 @@ class Window(QMainWindow):
         self.bar.setCurrentIndex(NAMES.index(first))
         self.bar.currentChanged.connect(self._tab_picked)
         once = Qt.ConnectionType.SingleShotConnection
-        self.tab.player.drawn.connect(lambda _: self.stack.look_around(), once)
+        later = QTimer(self, singleShot=True, interval=FIRST_PAINT_MILLISECONDS)
+        later.timeout.connect(self.stack.look_around)
+        self.tab.player.drawn.connect(lambda _: later.start(), once)
 
     def _lay_out(self) -> None:
         self.bar = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
@@ -197,8 +201,8 @@ class Window(QMainWindow):
         self.colours, self.type_scale = colours, type_scale
         if self._filling is not None and (shown := self.tabs.get(self.name)) and shown.enlarged:
             self._filling = shown.enlarged.title  # which may have changed with the run
-        self.stack.clear()
-        self._apply_look()
+        self._scale = self._fitting_scale()
+        self.stack.clear(then=self._apply_look)
         self._switch()
 
     def enlarge(self, plot: Plot | None) -> None:
@@ -234,7 +238,6 @@ class Window(QMainWindow):
         system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = system_dark if self.colours == "system" else self.colours == "dark"
         font = QFont(self._base_font)
-        self._scale = self._fitting_scale()
         font.setPointSizeF(font.pointSizeF() * self._scale)
         application = QApplication.instance()
         assert isinstance(application, QApplication)

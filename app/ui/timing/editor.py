@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import Any
 
 from pygments.lexers import get_lexer_by_name
@@ -25,7 +26,39 @@ from app.ui import theme
 INDENT = "  "  # as in the kernels
 REST_MS = 400  # after the last key, before the whole text is read again
 LEXERS = {name: get_lexer_by_name(name, stripnl=False) for name in ("cuda", "python")}
-Spans = list[tuple[int, int, QColor]]  # start, length and colour, within a line
+INKS = (  # the theme's colour for each kind of token. The first that fits counts.
+    (Comment.Preproc, "purple"),
+    (Comment, "muted"),
+    (String.Doc, "muted"),
+    (String, "green"),
+    (Keyword.Type, "blue"),
+    (Keyword, "purple"),
+    (Name.Builtin, "green"),
+    (Name.Function, "blue"),
+    (Name.Decorator, "blue"),
+    (Number, "red"),
+)
+Spans = list[tuple[int, int, str]]  # start, length and ink, within a line
+
+
+@cache
+def _ink(token: Any) -> str | None:
+    return next((ink for kind, ink in INKS if token in kind), None)
+
+
+@lru_cache(maxsize=16)
+def _spans_by_line(language: str, text: str) -> dict[str, Spans]:
+    found: dict[str, Spans] = {}
+    line = ""
+    spans: Spans = []
+    for token, value in LEXERS[language].get_tokens(text):
+        for index, piece in enumerate(value.split("\n")):
+            if index:
+                found[line], line, spans = spans, "", []
+            if ink := _ink(token):
+                spans.append((len(line), len(piece), ink))
+            line += piece
+    return found
 
 
 class Highlighter(QSyntaxHighlighter):
@@ -34,44 +67,19 @@ class Highlighter(QSyntaxHighlighter):
 
     def __init__(self, document: QTextDocument) -> None:
         super().__init__(document)
-        colours = theme.current()
-        self._colours = (
-            (Comment.Preproc, QColor(colours.purple)),
-            (Comment, QColor(colours.muted)),
-            (String.Doc, QColor(colours.muted)),
-            (String, QColor(colours.green)),
-            (Keyword.Type, QColor(colours.blue)),
-            (Keyword, QColor(colours.purple)),
-            (Name.Builtin, QColor(colours.green)),
-            (Name.Function, QColor(colours.blue)),
-            (Name.Decorator, QColor(colours.blue)),
-            (Number, QColor(colours.red)),
-        )
+        self._colours = {ink: QColor(getattr(theme.current(), ink)) for _, ink in INKS}
         self._language = "cuda"
         self._known: dict[str, Spans] = {}
 
     def study(self, language: str, *texts: str) -> None:
-        self._language = language
-        self._known = {line: spans for text in texts for line, spans in self._read(text).items()}
+        self._language, self._known = language, {}
+        for text in texts:
+            self._known |= _spans_by_line(language, text)
 
     def highlightBlock(self, text: str) -> None:
-        spans = self._known[text] if text in self._known else self._read(text).get(text, [])
-        for start, length, colour in spans:
-            self.setFormat(start, length, colour)
-
-    def _read(self, text: str) -> dict[str, Spans]:
-        found: dict[str, Spans] = {}
-        line = ""
-        spans: Spans = []
-        for token, value in LEXERS[self._language].get_tokens(text):
-            colour = next((colour for kind, colour in self._colours if token in kind), None)
-            for index, piece in enumerate(value.split("\n")):
-                if index:
-                    found[line], line, spans = spans, "", []
-                if colour is not None:
-                    spans.append((len(line), len(piece), colour))
-                line += piece
-        return found
+        known = self._known if text in self._known else _spans_by_line(self._language, text)
+        for start, length, ink in known.get(text, []):
+            self.setFormat(start, length, self._colours[ink])
 
 
 class Gutter(QWidget):
