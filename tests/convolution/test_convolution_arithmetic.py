@@ -135,8 +135,9 @@ def test_a_job_that_is_shared_among_threads_is_right(problem_of, name, sizes):
     assert check.correct, check.detail
 
 
-def test_an_unpadded_wide_input_is_right_when_its_rows_come_in_parts(implementation, problem_of):
-    picture, kernel = noise(9, 150), np.outer(noise(3), noise(4, seed=2))
+@pytest.mark.parametrize("width", [20, 150])
+def test_an_unpadded_input_is_right_when_its_rows_come_in_parts(implementation, problem_of, width):
+    picture, kernel = noise(9, width), np.outer(noise(3), noise(4, seed=2))
     job = implementation.prepare(problem_of(picture, kernel))
     job.upload()
     for first, count in ((0, 2), (2, 4), (6, 1)):
