@@ -83,6 +83,9 @@ class Plot(pg.GraphicsView):
         self._logs = log_x, log_y
         self.item = Board(self.header, self.box, self.x_axis, self.y_axis)
         self.setCentralItem(self.item)
+        # Left to Qt, each plot would paint and flush the window on its own.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
+        self.scene().changed.connect(self._repaint_soon)
         self.setProperty("role", "picture")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(90, 70)
@@ -95,6 +98,9 @@ class Plot(pg.GraphicsView):
         self._pressed = QPointF()
         self.set_title(title)
         self.set_labels(x, y)
+
+    def _repaint_soon(self, _areas: object) -> None:
+        self.viewport().update()
 
     def sizeHint(self) -> QSize:
         return QSize(120, 100)  # equal for all, so that a layout's stretches decide

@@ -101,7 +101,8 @@ class Schedule(QObject):
     def set_playing(self, playing: bool) -> None:
         if playing != self.playing:
             self.playing, self._sweep_is_urgent = playing, False
-            self._proceed()
+            if not self._rest.isActive():  # in a drag, nothing depends on it
+                self._proceed()
 
     def want(self, step: Step | None) -> None:
         self._wanted = step
