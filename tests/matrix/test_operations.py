@@ -8,6 +8,7 @@ from app.core.run import Driver
 from app.core.setup import Setup
 from app.workloads.matrix import WORKLOAD
 from gpu import runtime
+from tests.jobs import prepared
 
 PRECISIONS = ("float32", "float64")
 
@@ -34,15 +35,6 @@ def problem_of(operands=None, **values):
     return WORKLOAD.problem(
         WORKLOAD.checked(Setup(workload="matrix", values=values, inputs=inputs))
     )
-
-
-def prepared(using, problem):
-    if reason := using.refusal(problem):
-        pytest.skip(reason)
-    job = using.prepare(problem)
-    job.upload()
-    job.reset()
-    return job
 
 
 def result_of(using, operands, **values):

@@ -10,6 +10,7 @@ from app.workloads.mlp.oracle import exact_step
 from app.workloads.mlp.plain import PlainTrainer
 from gpu import runtime
 from gpu.mlp.resident import layout_for
+from tests.jobs import prepared
 
 ADAM = {"optimiser": "adam", "biases": True, "weight_scale": None, "learning_rate": 0.003}
 ACTIVATIONS = "sigmoid", "tanh", "relu"
@@ -18,15 +19,6 @@ EVERY = [
     for each in WORKLOAD.implementations
 ]
 EXACT = [each for each in EVERY if not each.values[0].reduced]
-
-
-def prepared(implementation, problem):
-    if reason := implementation.refusal(problem):
-        pytest.skip(reason)
-    job = implementation.prepare(problem)
-    job.upload()
-    job.reset()
-    return job
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
